@@ -1,0 +1,31 @@
+"""Find the public corpora and unpack them outside the checkout, once.
+
+The archives are looked for in `$HAMGATE_DATA`, or else in `../shared/data`.
+"""
+
+import fcntl
+import os
+import tarfile
+import tempfile
+from pathlib import Path
+
+DATA = Path(os.environ.get("HAMGATE_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+
+
+def corpus(name: str) -> Path:
+    """The folder of `spambase`, `spamassassin`, `lists`, `recent` or `mime`."""
+    if (DATA / name).is_dir():
+        return DATA / name
+    archive = DATA / f"{name}.tar.xz"
+    if not archive.is_file():
+        raise FileNotFoundError(f"{archive} is missing; set HAMGATE_DATA to the folder of the corpora")
+    cache = Path(tempfile.gettempdir()) / f"hamgate-corpora-{os.getuid()}"
+    cache.mkdir(exist_ok=True)
+    done = cache / f"{name}.{archive.stat().st_size}.done"
+    with (cache / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not done.exists():
+            with tarfile.open(archive) as tar:
+                tar.extractall(cache, filter="data")
+            done.touch()
+    return cache / name

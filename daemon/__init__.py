@@ -1,0 +1,1 @@
+"""Everything that touches the world: sockets, disks, clocks and people."""

@@ -1,0 +1,1 @@
+"""Bytes to numbers. No I/O and no scikit-learn."""

@@ -1,0 +1,1 @@
+"""Numbers to a probability: scoring, explaining, learning and evaluating."""

@@ -1,0 +1,1 @@
+"""hamgate: a spam filter."""
