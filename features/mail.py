@@ -1,0 +1,107 @@
+"""A message as its reader sees it. `parse` never raises, and its work is bounded at any size."""
+
+import hashlib
+import re
+
+from hamgate.features.authentication import Results, trusted_results
+from hamgate.features.content import read_content
+from hamgate.features.context import NO_CONTEXT, Context
+from hamgate.features.decoding import decode_words
+from hamgate.features.domains import domain_of
+from hamgate.features.headers import first, mailboxes, split_fields
+from hamgate.features.mime import read_header, read_parts
+
+GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+
+_FILTER_TAG = re.compile(
+    r"(?:[\[{(]|\*++)\s*+(?:(?:possible|probable|suspected|likely) )?(?:spam|junk|external)\b[^\]})*]{0,20}+"
+    r"(?:[\]})]|\*++):?",
+    re.I,
+)
+
+
+class Mail:
+    __slots__ = (
+        "content",
+        "context",
+        "fields",
+        "from_address",
+        "from_domain",
+        "from_name",
+        "own_subject",
+        "parts",
+        "results",
+        "subject",
+        "text",
+    )
+
+    def __init__(self, raw: bytes, context: Context) -> None:
+        self.context = context
+        self.parts = read_parts(raw)
+        self.fields = fields = self.parts[0].fields
+        self.content = read_content(self.parts)
+        self.text = self.content.text
+        """The visible text of the body and of attached messages."""
+        self.subject = decode_words(first(fields, "subject"))
+        self.own_subject = _untagged(self.subject, context.subject_tag)
+        """The subject without this site's tag or another filter's."""
+        authors = mailboxes(first(fields, "from"))
+        self.from_name = authors[0][0] if authors else ""
+        self.from_address = authors[0][1] if len(authors) == 1 and len(fields["from"]) == 1 else ""
+        """In lower case. Empty if there is none, or more than one."""
+        self.from_domain = domain_of(self.from_address)
+        self.results: Results | None = None
+        if context.trusted_authserv and (headers := fields.get("authentication-results")):
+            self.results = trusted_results(headers, context.trusted_authserv, self.from_domain)
+
+    def header(self, name: str) -> str:
+        """The topmost field of that name, unfolded and decoded, or ""."""
+        return decode_words(first(self.fields, name.lower()))
+
+    @property
+    def message_id(self) -> str:
+        return first(self.fields, "message-id")
+
+    @property
+    def authenticated(self) -> bool | None:
+        """Whether a trusted server authenticated the domain in From. None if no such server has spoken."""
+        return self.results.aligned if self.results else None
+
+    @property
+    def gtube(self) -> bool:
+        return GTUBE in self.text or GTUBE in self.subject
+
+
+def parse(raw: bytes, context: Context = NO_CONTEXT) -> Mail:
+    return Mail(raw, context)
+
+
+def fingerprint(raw: bytes, context: Context = NO_CONTEXT) -> str:
+    """The same for every copy of a message, whatever was added to it on its way or in a mailbox."""
+    mail = parse(raw, context)
+    identity = [first(mail.fields, name) for name in ("from", "to", "date", "message-id")]
+    identity += [mail.own_subject, mail.text.replace("\n>From ", "\nFrom ")]
+    identity += [target for target, _ in mail.content.links]
+    identity += [name for _, name in mail.content.attachments]
+    return hashlib.sha256(" ".join("\0".join(identity).split()).encode()).hexdigest()[:32]
+
+
+def arrival_time(raw: bytes) -> float | None:
+    """Seconds since the epoch, from the topmost Received field that has a date, or else from Date."""
+    from email.utils import mktime_tz, parsedate_tz  # Slow to import, and scoring does not need it.
+
+    fields = split_fields(read_header(raw)[0])
+    stamps = [value.rpartition(";")[2] for value in fields.get("received", [])[:8]]
+    for stamp in (*stamps, first(fields, "date")):
+        try:
+            if (parsed := parsedate_tz(stamp)) and 1970 <= parsed[0] < 3000:
+                return float(mktime_tz(parsed))
+        except (ValueError, OverflowError, IndexError):
+            continue
+    return None
+
+
+def _untagged(subject: str, tag: str) -> str:
+    if tag := tag.strip():
+        subject = subject.replace(tag, " ")
+    return " ".join(_FILTER_TAG.sub(" ", subject).split())

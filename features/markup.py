@@ -1,0 +1,122 @@
+"""What a reader sees of an HTML part, and where its links lead.
+
+No tree is built, since tree builders are quadratic on badly nested tags or drop deep text. Every pattern
+here consumes what it scans, so time is linear in the input.
+"""
+
+import re
+from html import unescape
+from typing import NamedTuple
+
+MAX_LINKS = 40
+_MAX_ENTITIES_TEXT = 200_000
+
+# The rest of a tag. A quote opens a value only after an equals sign, and may then hold ">".
+_REST = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+')?+[^>=]*+)*+>?"""
+_UNSEEN = re.compile(
+    r"<(?:!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
+    r"|(?=[sStT])(?i:(style|script|title)\b[^<]*+(?:<(?!/\1)[^<]*+)*+))",
+    re.A,
+)
+_TAG = re.compile(rf"<(/?[a-zA-Z][a-zA-Z0-9]*+|[!?/])({_REST})")
+_BREAKS = (
+    "p div br tr li ul ol dl dt dd h1 h2 h3 h4 h5 h6 hr table blockquote pre center section article form"
+)
+_SPACING = {
+    spelling: space
+    for names, space in ((_BREAKS, "\0"), ("td th img option", " "))
+    for name in names.split()
+    for spelling in (name, f"/{name}")
+}
+_VOID = frozenset(["img", "input", "br", "hr", "meta", "link", "area", "base", "col", "wbr"])
+_HIDING = re.compile(
+    r"display\s*+:\s*+none|visibility\s*+:\s*+hidden|(?<![\w-])opacity\s*+:\s*+0(?:\.0*+)?+(?![\d.])"
+    r"|(?<=\s)hidden(?=\s*+(?:>|=|[\w-]++=))|(?:left|indent)\s*+:\s*+-\d{4}"
+)
+_FONT_SIZE = re.compile(r"font-size\s*+:\s*+(?:(0(?:\.0*+)?+(?![\d.])|[01](?:\.\d++)?+p[xt]))?")
+_HREF = re.compile(r"""href\s*+=\s*+["']?\s*+([^"'\s>]*+)""", re.I)
+_LONG_NUMBER = re.compile(r"&#\d{8,}")
+
+
+class Page(NamedTuple):
+    text: str
+    hidden: int
+    """How many characters of text are hidden by a style."""
+    links: list[tuple[str, str]]
+    """Each target, with the text that is shown for it."""
+    tags: list[str]
+
+
+def html_to_text(html: str) -> str:
+    return read_html(html).text
+
+
+def read_html(html: str) -> Page:
+    pieces = _TAG.split(_UNSEEN.sub("", html.replace("\0", "")))
+    tags = " ".join(pieces[1::3]).lower().split()
+    attributes, texts = pieces[2::3], pieces[3::3]
+    hidden = _hide(tags, attributes, texts)
+    links = _links(tags, attributes, texts) if "a" in tags else []
+    shown = [pieces[0]] * (2 * len(tags) + 1)
+    shown[1::2] = map(_SPACING.get, tags, [""] * len(tags))
+    shown[2::2] = texts
+    lines = " ".join("".join(shown).split()).split("\0")
+    text = _entities("\n".join(filter(None, map(str.strip, lines))))
+    return Page(text.strip(), hidden, links, tags)
+
+
+def _entities(text: str) -> str:
+    if "&" not in text:
+        return text
+    text = text.replace("&nbsp;", " ").replace("&gt;", ">").replace("&lt;", "<")[:_MAX_ENTITIES_TEXT]
+    # Python refuses to convert a very long number, which leading zeros could make of any character.
+    return unescape(_LONG_NUMBER.sub(lambda m: "&#" + (m[0][2:].lstrip("0")[:8] or "0"), text))
+
+
+def _hide(tags: list[str], attributes: list[str], texts: list[str]) -> int:
+    """Empty the text that follows each tag inside a hidden element, and count it."""
+    styles = "".join(attributes).lower()
+    if not (
+        "none" in styles
+        or "hidden" in styles
+        or "font-size" in styles
+        or "opacity" in styles
+        or ":-" in styles
+    ):
+        return 0
+    hidden = position = 0
+    for start, style in enumerate(attributes):
+        if len(style) < 8 or start < position or tags[start] in _VOID or tags[start][0] in "/!?":
+            continue
+        style = style.lower()
+        if _HIDING.search(style):
+            inherited = False
+        elif (size := _FONT_SIZE.search(style)) and size[1]:
+            inherited = True  # Layouts set a zero size on a cell, and a real size on what is in it.
+        else:
+            continue
+        name, closing, depth = tags[start], "/" + tags[start], 0
+        for position in range(start, len(tags)):
+            tag = tags[position]
+            depth += (tag == name) - (tag == closing)
+            if not depth or (inherited and position > start and "font-size" in attributes[position].lower()):
+                break
+            hidden += len(texts[position].strip())
+            texts[position] = ""
+    return hidden
+
+
+def _links(tags: list[str], attributes: list[str], texts: list[str]) -> list[tuple[str, str]]:
+    links = []
+    ends = [*tags, "a"]
+    start = ends.index("a")
+    for _ in range(MAX_LINKS):
+        if start == len(tags):
+            break
+        following = ends.index("a", start + 1)
+        if href := _HREF.search(attributes[start]):
+            inside = tags[start:following]
+            end = start + inside.index("/a") if "/a" in inside else start + 1
+            links.append((href[1], "".join(texts[start:end]).strip()[:200]))
+        start = following
+    return links

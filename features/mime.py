@@ -1,0 +1,157 @@
+"""The MIME parts of a message, in one pass and without recursion.
+
+Nothing here raises. Attachments are stepped over, not copied, so text that follows a large one is still
+found, and memory is bounded at any size. Limits count bytes without their carriage returns, so a message
+reads the same from SMTP as from a file. General MIME libraries refuse or truncate just the malformed mail
+that a filter most needs to read, and cannot say which bytes were read, which `excerpt` needs.
+"""
+
+import re
+from dataclasses import dataclass, field
+from os.path import commonprefix
+
+from hamgate.features.headers import Fields, block_end, first, parameter, split_fields, unfold
+
+MAX_PARTS = 256
+_MAX_PLAIN = 96_000
+_MAX_HTML = 512_000
+_MAX_BODIES = 768_000
+_MAX_HEADERS = 3_000_000
+_MAX_FALSE_DELIMITERS = 50_000
+_MAX_BOUNDARY = 250
+_SMALL = 32_000
+
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
+_MESSAGES = ("message/rfc822", "message/global")
+_PART_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
+
+
+@dataclass(slots=True)
+class Part:
+    header: str
+    fields: Fields
+    kind: str
+    encoding: str
+    parent: "Part | None"
+    body: bytes = b""
+    """Still in its transfer encoding. Empty unless it is text; for a multipart, the preamble."""
+    has_children: bool = False
+    delimiters: list[bytes] = field(default_factory=list)
+    """The boundary lines between this part's own body and the next part."""
+
+
+def read_parts(raw: bytes) -> list[Part]:
+    """The message itself, then its parts in the order in which they appear."""
+    return _Reader(raw).read()
+
+
+def excerpt(raw: bytes) -> bytes:
+    """A message of bounded size with the same features: attachments are emptied and long text is cut."""
+    if len(raw) <= _SMALL:
+        return raw
+    pieces = []
+    for part in read_parts(raw):
+        if part.parent is None:
+            lines = part.header.removesuffix("\n").split("\n") if part.header else []
+        else:
+            lines = [
+                f"{name.title()}: {part.fields[name][0]}" for name in _PART_FIELDS if name in part.fields
+            ]
+        pieces += [line.encode() for line in lines]
+        pieces += (
+            [b""] if part.has_children and part.kind in _MESSAGES else [b"", part.body, *part.delimiters]
+        )
+    return b"\n".join(pieces) + b"\n"
+
+
+def read_header(raw: bytes, start: int = 0, limit: int = _MAX_HEADERS) -> tuple[str, int]:
+    """The unfolded header at `start`, and where its body begins."""
+    if raw.startswith(b"\xef\xbb\xbf", start):
+        start += 3
+    end = block_end(raw, start, limit)
+    blank = 1 if raw.startswith(b"\n", end) else 2 if raw.startswith(b"\r\n", end) else 0
+    return unfold(raw[start:end]), end + blank
+
+
+class _Reader:
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
+        self.open: list[tuple[bytes, Part]] = []  # Each unfinished multipart, after its delimiter.
+        self.bodies_left = _MAX_BODIES
+        self.headers_left = _MAX_HEADERS
+        self.false_delimiters_left = _MAX_FALSE_DELIMITERS
+
+    def read(self) -> list[Part]:
+        parts: list[Part] = []
+        parent, position = None, 0
+        while True:
+            part, position = self._start_part(position, parent)
+            parts.append(part)
+            more = len(parts) < MAX_PARTS and self.headers_left > 0
+            if more and part.kind in _MESSAGES and not part.encoding.startswith(("base64", "quoted")):
+                parent = part
+            else:
+                parent, position = self._finish_part(part, position)
+            if parent is None or not more:
+                if parent is not None:
+                    part.delimiters.pop()
+                return parts
+            parent.has_children = True
+
+    def _start_part(self, start: int, parent: Part | None) -> tuple[Part, int]:
+        header, position = read_header(self.raw, start, self.headers_left)
+        self.headers_left -= position - start
+        fields = split_fields(header)
+        content_type = first(fields, "content-type")
+        if media_type := _MEDIA_TYPE.match(content_type):
+            kind = media_type[0].lower()
+        else:  # RFC 2046 section 5.1.5
+            kind = "message/rfc822" if parent and parent.kind == "multipart/digest" else "text/plain"
+        part = Part(header, fields, kind, first(fields, "content-transfer-encoding").lower(), parent)
+        if kind.startswith("multipart/") and (boundary := parameter(content_type, "boundary").rstrip()):
+            self.open.append((b"--" + boundary.encode(), part))
+        return part, position
+
+    def _finish_part(self, part: Part, start: int) -> tuple[Part | None, int]:
+        """Take the body. Returns the parent of the next part, if there is one, and where that part starts."""
+        end, position, line = self._next_delimiter(start)
+        if part.kind.startswith(("text/", "multipart/", "message/")):
+            limit = min(_MAX_HTML if part.kind == "text/html" else _MAX_PLAIN, self.bodies_left)
+            body = self.raw[start : min(end, start + 2 * limit + 2)].replace(b"\r", b"")
+            if len(body) > limit:  # Half a line could look like a delimiter.
+                body = (
+                    body[:limit].rpartition(b"\n--")[0]
+                    if b"\n--" in body[limit - 256 : limit]
+                    else body[:limit]
+                )
+            part.body = body.rstrip()
+            self.bodies_left -= len(part.body)
+        while line:
+            part.delimiters.append(line)
+            while line not in (self.open[-1][0], self.open[-1][0] + b"--"):
+                self.open.pop()
+            if line == self.open[-1][0]:
+                return self.open[-1][1], position
+            self.open.pop()
+            _, position, line = self._next_delimiter(position)
+        return None, position
+
+    def _next_delimiter(self, start: int) -> tuple[int, int, bytes]:
+        """Where the next delimiter line of any open multipart begins and ends, and the line, or b""."""
+        raw = self.raw
+        if not self.open:
+            return len(raw), len(raw), b""
+        delimiters = [delimiter for delimiter, _ in self.open]
+        prefix = b"\n" + (delimiters[0] if len(delimiters) == 1 else commonprefix(delimiters))
+        known = {*delimiters, *(delimiter + b"--" for delimiter in delimiters)}
+        # Base64 has no dash, and a search for one byte is many times faster than a search for several.
+        position = raw.find(b"-", start)
+        while position > 0 and (begin := raw.find(prefix, position - 1) + 1):
+            line, newline, _ = raw[begin : begin + _MAX_BOUNDARY].partition(b"\n")
+            position = begin + len(line) + len(newline)
+            if (line := line.rstrip()) in known:
+                return begin, position, line
+            self.false_delimiters_left -= 1
+            if self.false_delimiters_left <= 0:
+                return begin, position, b""
+        return len(raw), len(raw), b""

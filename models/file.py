@@ -1,0 +1,64 @@
+"""The model file: a JSON header and two plain arrays, under a checksum. Reading one never runs code.
+
+    magic (8 bytes) | CRC-32 of the rest (4) | header length (4) | header | float32 weights | uint8 evidence
+
+Numbers are little-endian. The arrays are used where they lie, so processes that map one file share them.
+"""
+
+import json
+import mmap
+import struct
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamgate.features import FEATURE_VERSION
+from hamgate.models.columns import WIDTHS
+
+_MAGIC = b"hamgate1"
+_START = struct.Struct("<8sII")
+
+
+class ModelError(ValueError):
+    """The file is not a model that can be scored with."""
+
+
+class StaleModel(ModelError):
+    """The model was made for other features. It must be trained again from the samples."""
+
+
+class Saved(NamedTuple):
+    header: dict[str, Any]
+    weights: NDArray[np.float32]
+    evidence: NDArray[np.uint8]
+
+
+def pack(saved: Saved) -> bytes:
+    header = json.dumps({**saved.header, "feature_version": FEATURE_VERSION}, sort_keys=True).encode()
+    header += b" " * (-len(header) % 16)
+    rest = b"".join((header, saved.weights.astype("<f4", copy=False).data, saved.evidence.data))
+    return _START.pack(_MAGIC, zlib.crc32(rest), len(header)) + rest
+
+
+def unpack(data: bytes | mmap.mmap) -> Saved:
+    if len(data) < _START.size or data[: len(_MAGIC)] != _MAGIC:
+        raise ModelError("this is not a hamgate model file")
+    _, checksum, length = _START.unpack_from(data)
+    if zlib.crc32(memoryview(data)[_START.size :]) != checksum:
+        raise ModelError("the model file is truncated or damaged: its checksum is wrong")
+    start = _START.size + length
+    try:
+        header = json.loads(data[_START.size : start])
+        version, width = header["feature_version"], WIDTHS[header["features"]]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError("the model file is damaged: its header cannot be read") from error
+    if version != FEATURE_VERSION:
+        raise StaleModel(
+            f"the model was made for version {version} of the features; this is {FEATURE_VERSION}"
+        )
+    if len(data) != start + 5 * width:
+        raise StaleModel("the model was made for another number of features")
+    weights = np.frombuffer(data, "<f4", width, start)
+    return Saved(header, weights, np.frombuffer(data, np.uint8, width, start + weights.nbytes))

@@ -1,0 +1,95 @@
+"""A logistic model of mail: it scores, explains and learns with numpy alone."""
+
+import copy
+import math
+import mmap
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamgate.features import Mail, parse
+from hamgate.models import instant, reasons
+from hamgate.models.columns import WIDTHS, Row, encode
+from hamgate.models.file import ModelError, Saved, pack, unpack
+from hamgate.models.reasons import Reason
+from hamgate.models.sample import Sample
+
+STARTER = Path(__file__).with_name("starter.model")
+
+
+@dataclass(eq=False)
+class Model:
+    features: str
+    """"full", or "spambase" for the 57 alone."""
+    weights: NDArray[np.float32]
+    evidence: NDArray[np.uint8]
+    """For each column, how much mail has been seen with it. Learning moves well-known columns least."""
+    meta: dict[str, Any] = field(default_factory=dict)
+    """Anything that JSON can hold. It is saved with the model."""
+    ledger: instant.Ledger = field(default_factory=instant.Ledger)
+
+    @classmethod
+    def starter(cls, features: str = "full") -> Self:
+        """The model in the package."""
+        if features == "full":
+            return cls.load(STARTER)
+        if features not in WIDTHS:
+            raise ValueError(f"features must be one of {', '.join(WIDTHS)}, not {features!r}")
+        weights, evidence = np.zeros(WIDTHS[features], np.float32), np.zeros(WIDTHS[features], np.uint8)
+        weights[0], evidence[0] = 1, 255
+        return cls(features, weights, evidence)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Maps the file, which must from then on be replaced by renaming and never rewritten in place.
+
+        Raises `ModelError` if it is damaged, and `OSError` if it cannot be opened.
+        """
+        with open(path, "rb") as file:
+            if not os.fstat(file.fileno()).st_size:
+                raise ModelError("the model file is empty")
+            return cls.from_bytes(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    @classmethod
+    def from_bytes(cls, data: bytes | mmap.mmap) -> Self:
+        header, weights, evidence = unpack(data)
+        return cls(header["features"], weights, evidence, header["meta"], instant.Ledger(**header["ledger"]))
+
+    def to_bytes(self) -> bytes:
+        header = {"features": self.features, "meta": self.meta, "ledger": vars(self.ledger)}
+        return pack(Saved(header, self.weights, self.evidence))
+
+    def copy(self) -> Self:
+        """A model that can learn, and shares nothing with this one."""
+        meta, ledger = copy.deepcopy((self.meta, self.ledger))
+        return type(self)(self.features, self.weights.copy(), self.evidence.copy(), meta, ledger)
+
+    def probability(self, mail: Mail) -> float:
+        return 1.0 if mail.gtube else logistic(self.log_odds(encode(mail, self.features)))
+
+    def log_odds(self, row: Row) -> float:
+        return float(row.values.dot(self.weights.take(row.columns)))
+
+    def explain(self, mail: Mail, limit: int = 10) -> list[Reason]:
+        """What moved this message's score most, strongest first."""
+        return reasons.explain(mail, self.features, self.weights)[:limit]
+
+    def strongest(self, limit: int = 20) -> list[Reason]:
+        """The named features with the largest weights."""
+        return reasons.strongest(self.features, self.weights, limit)
+
+    def learn(self, sample: Sample) -> None:
+        """Take in one label at once. The same labels in the same order always give the same model."""
+        if not self.weights.flags.writeable:
+            raise ValueError("a loaded model is read-only: learn on its copy()")
+        row = encode(parse(sample.raw, sample.context), self.features)
+        instant.learn(self.weights, self.evidence, self.ledger, row, sample.spam, sample.reporter)
+
+
+def logistic(log_odds: float) -> float:
+    """Below 1 however large the odds: certainty is kept for GTUBE."""
+    return 1 / (1 + math.exp(-max(-700.0, min(log_odds, 36.0))))
