@@ -1,0 +1,128 @@
+"""Fit the logistic pipeline: terms, centring, and L1 or L2 with C chosen by cross-validated log loss.
+
+Only the rows given are ever seen. Knots, scales and rules are learned again inside each fold, so the
+cross-validated figures are honest. The same rows always give the same model.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from hamgate.models.dense import NO_PARENT, Matrix, Rule, Terms, logs, unlog
+from hamgate.models.evaluation import Metrics, measure
+from hamgate.models.spambase.scorer import Scorer
+
+FOLDS = 5
+Labels = NDArray[np.bool_]
+
+
+class Penalty(NamedTuple):
+    kind: str
+    c: float
+
+    def __str__(self) -> str:
+        return f"{self.kind.upper()} penalty, C = {self.c:g}"
+
+
+PENALTIES = (
+    *(Penalty("l2", c) for c in (0.1, 0.2, 0.4, 0.8, 1.6)),
+    *(Penalty("l1", c) for c in (1.0, 3.0)),
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The pipeline, its penalty, and how that penalty did on the folds left out (at 0.5)."""
+
+    pipeline: Pipeline
+    penalty: Penalty
+    cross_validated: Metrics
+
+    def scorer(self, columns: Sequence[str]) -> Scorer:
+        expansion, scaler, regression = (step for _, step in self.pipeline.steps)
+        weights = regression.coef_[0]
+        shift = weights @ scaler.mean_ if scaler.with_mean else 0.0
+        return Scorer(tuple(columns), expansion.terms_, weights, float(regression.intercept_[0] - shift))
+
+
+def fit(values: Matrix, spam: Labels, penalties: tuple[Penalty, ...] = PENALTIES) -> Fit:
+    """Raises ValueError with fewer than `FOLDS` rows of either class."""
+    if min(ham_rows := int((~spam).sum()), spam_rows := int(spam.sum())) < FOLDS:
+        raise ValueError(
+            f"there are {ham_rows} ham and {spam_rows} spam rows to train on; it takes {FOLDS} of each"
+        )
+    held_out = {penalty: np.empty(len(spam)) for penalty in penalties}
+    for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(values, spam):
+        for penalty, probabilities in _try(penalties, values[train], spam[train], values[test]):
+            held_out[penalty][test] = probabilities
+    figures = {penalty: measure(spam, probabilities, 0.5) for penalty, probabilities in held_out.items()}
+    best = min(penalties, key=lambda penalty: figures[penalty].log_loss or 0.0)
+    pipeline = make_pipeline(Expansion(), _scaler(best.kind), _regression(best.kind, tolerance=1e-6))
+    pipeline[-1].set_params(C=best.c)
+    return Fit(pipeline.fit(values, spam), best, figures[best])
+
+
+class Expansion(BaseEstimator):  # type: ignore[misc]
+    """`Terms` as a pipeline step. Small trees propose the rules; the regression weighs them."""
+
+    def fit(self, values: Matrix, spam: Labels) -> Self:
+        forest = RandomForestClassifier(40, max_leaf_nodes=50, max_features=5, random_state=0)
+        boosted = GradientBoostingClassifier(
+            n_estimators=150,
+            learning_rate=0.06,
+            subsample=0.5,
+            max_depth=None,
+            max_leaf_nodes=7,
+            max_features=5,
+            random_state=0,
+        )
+        scaled = logs(values)
+        rules: list[Rule] = []
+        for tree in (*forest.fit(scaled, spam).estimators_, *boosted.fit(scaled, spam).estimators_[:, 0]):
+            _add_rules(tree.tree_, 0, NO_PARENT, rules)
+        self.terms_ = Terms.fit(values, rules)
+        return self
+
+    def transform(self, values: Matrix) -> Matrix:
+        return self.terms_.expand(values)
+
+
+def _add_rules(tree: Any, node: int, parent: int, rules: list[Rule]) -> None:
+    if tree.children_left[node] < 0:
+        return
+    for child, above in ((tree.children_left[node], False), (tree.children_right[node], True)):
+        rules.append(Rule(parent, int(tree.feature[node]), unlog(tree.threshold[node]), above))
+        _add_rules(tree, child, len(rules) - 1, rules)
+
+
+def _try(
+    penalties: tuple[Penalty, ...], values: Matrix, spam: Labels, unseen: Matrix
+) -> Iterator[tuple[Penalty, Matrix]]:
+    """Each penalty's probabilities for `unseen`. The terms are shared, and each C starts from the last."""
+    expansion = Expansion().fit(values, spam)
+    train, test = expansion.transform(values), expansion.transform(unseen)
+    for kind in sorted({penalty.kind for penalty in penalties}):  # L1 first: L2 centres in place.
+        scaler, regression = _scaler(kind).fit(train), _regression(kind, tolerance=1e-4)
+        train, test = scaler.transform(train), scaler.transform(test)
+        for penalty in (penalty for penalty in penalties if penalty.kind == kind):
+            yield penalty, regression.set_params(C=penalty.c).fit(train, spam).predict_proba(test)[:, 1]
+
+
+def _scaler(kind: str) -> StandardScaler:
+    """The terms come scaled. Centring speeds up L-BFGS, but would rob liblinear of the zeros."""
+    return StandardScaler(with_mean=kind == "l2", with_std=False, copy=False)
+
+
+def _regression(kind: str, tolerance: float) -> LogisticRegression:
+    if kind == "l1":
+        return LogisticRegression(l1_ratio=1, solver="liblinear", tol=tolerance * 100, random_state=0)
+    return LogisticRegression(l1_ratio=0, tol=tolerance, max_iter=1000, warm_start=True)
