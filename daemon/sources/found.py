@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from hamgate.daemon.errors import HamgateError
 
-class SourceError(Exception):
+
+class SourceError(HamgateError):
     """Mail could not be read. The text names the place and the cause, and is fit to show as it is."""
 
 
