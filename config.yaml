@@ -1,0 +1,137 @@
+# hamgate: every setting, at its default. Edits apply within two seconds, except to listen,
+# next_hop, state_dir, database, workers, hostname, relay, tls, lmtp, spamd and web.listen, which
+# need a restart. `hamgate config check` tests this file.
+
+# Where to take mail by SMTP: HOST:PORT, "[::1]:PORT" or unix:PATH. null turns a listener off.
+listen: 127.0.0.1:10025
+
+# Where mail goes on to: smtp://HOST:PORT, lmtp://HOST:PORT, smtp:unix:PATH, lmtp:unix:PATH or
+# maildir:PATH. null is a Maildir in the state folder.
+next_hop: null
+
+# The quarantine, labels and models. Relative paths start at this file's folder.
+state_dir: ./state
+
+# The probability of spam at which each action starts; null turns one off.
+thresholds:
+  # Deliver with X-Spam-Flag: YES.
+  tag: 0.7
+  # Hold the message until someone releases it.
+  quarantine: 0.99
+  # Refuse with 550. Use it only before the queue: after it, a refusal becomes a bounce.
+  reject: null
+
+# Put before the subject of spam, such as "[SPAM]". It breaks DKIM signatures.
+subject_tag: null
+
+# Score and record, but deliver everything with only an X-Hamgate header added.
+shadow: false
+
+retrain:
+  # When to refit the model from the labels: a crontab line in local time, @daily or @every 6h.
+  schedule: "0 3 * * *"
+
+# Processes that filter mail; up to one for each core.
+workers: 1
+
+# Your own mail domains. Only their people get digests and answers from the bot.
+domains: []
+
+# Who owns mail for another address or domain: {sales@example.com: ann@example.com}.
+aliases: {}
+
+# Senders (addresses or domains) that are always delivered, when they are authenticated.
+allow: []
+
+# Senders that are always held.
+block: []
+
+# thresholds, allow and block for a domain or a person: {example.com: {thresholds: {tag: 0.8}}}.
+policy: {}
+
+# Clients that may connect, besides this machine: [192.0.2.0/24].
+trusted_networks: []
+
+# Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed.
+trusted_authserv: []
+
+# The DNS server for DKIM keys, as ADDRESS:PORT; null is the system's.
+resolver: null
+
+# Our name in greetings; null is this machine's.
+hostname: null
+
+# postgresql://USER:PASSWORD@HOST/NAME to share one store between nodes; null is SQLite.
+database: null
+
+scoring:
+  # full, or spambase for the 57 Spambase features alone.
+  features: full
+  # Seconds that scoring one message may take.
+  timeout: 5
+  # When scoring fails: deliver the message marked as unscored, or defer it with 451.
+  on_failure: deliver
+
+# How to talk to the next hop.
+relay:
+  # auto requires STARTTLS and a valid certificate unless the next hop is on this machine.
+  starttls: auto
+  # Certificates to trust in place of the system's.
+  ca_file: null
+  # For AUTH, which is never sent in the clear to another machine.
+  username: null
+  password: null
+  # Seconds to wait for a reply. Keep it under the 100 that Postfix gives a before-queue filter.
+  timeout: 60
+
+tls:
+  # A PEM certificate chain. With one, SMTP and LMTP clients are offered STARTTLS.
+  certificate: null
+  # Its private key, if that is in another file.
+  key: null
+  # Refuse mail from clients that do not start TLS.
+  required: false
+
+# Take mail by LMTP too.
+lmtp:
+  listen: null
+
+# Answer spamc, Exim and spamass-milter; they expect 127.0.0.1:783.
+spamd:
+  listen: null
+
+limits:
+  # Larger messages get 552. Keep it above your mail server's own limit.
+  message_size: 64 MB
+  # Mail in transit, over all connections. Past it, large messages get 452 and are tried again.
+  memory: 256 MB
+  # For each worker. More get 421.
+  connections: 2000
+  # For each message. More get 452, and the sender brings them in another transaction.
+  recipients: 1000
+  # How long a client may go without moving a message forward.
+  idle_seconds: 300
+  # How long one message may take to arrive.
+  upload_seconds: 600
+
+retention:
+  # Held mail goes after this long, but never before a digest or a listing has shown it.
+  quarantine_days: 30
+  # Who wrote to whom, the subject and the verdict.
+  history_days: 90
+  # The scored part of delivered mail, kept so that it can be explained and labelled. 0 keeps none.
+  copy_days: 7
+  # Labelled samples; null keeps them.
+  label_days: null
+
+# More names for mail folders, where yours are not among the usual ones.
+folders:
+  junk: []
+  ham: []
+  trash: []
+
+web:
+  # The console, the JSON API, /metrics and /healthz.
+  listen: 127.0.0.1:10028
+
+bot:

@@ -1,0 +1,1 @@
+"""The bot: one conversation, reached by mail, chat and the terminal."""

@@ -1,0 +1,202 @@
+"""Read config.yaml, and keep the last good settings while it is edited.
+
+Every scalar is read as text and typed by its setting, so `no`, `12:30` and `0025` stay what they
+look like. Each error names the file, the line and the cause.
+"""
+
+import difflib
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from hamgate.daemon.config.settings import NEED_RESTART, OwnPolicy, Settings
+from hamgate.daemon.config.values import Section
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.files import stamp_of
+
+log = logging.getLogger(__name__)
+
+SYSTEM_CONFIG = Path("/etc/hamgate/config.yaml")
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 16 << 20, 12, 2_000_000
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_SECRET = ("password", "secret", "token", "database", "webhook")
+
+Place = tuple[str | int, ...]
+
+
+class ConfigError(HamgateError):
+    pass
+
+
+def parse_settings(data: bytes, path: Path) -> Settings:
+    lines: dict[Place, int] = {}
+    try:
+        root = compose(data)
+        tree = _plain(root, (), lines) if root else None
+    except yaml.MarkedYAMLError as error:
+        raise ConfigError(f"{path}, {_syntax_problem(error, data)}") from None
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        raise ConfigError(f"{path}, line {line}: {error.reason}; save the file as UTF-8") from None
+    if not isinstance(tree, dict | None):
+        raise ConfigError(f"{path}, line {lines[()]}: expected settings, as `name: value` lines")
+    try:
+        return Settings.model_validate(tree or {}, context=path.parent)
+    except ValidationError as error:
+        problems = (_value_problem(problem, lines) for problem in error.errors()[:10])
+        raise ConfigError("\n".join(f"{path}, {problem}" for problem in problems)) from None
+
+
+def compose(data: bytes | str) -> yaml.Node | None:
+    depth = 0
+    for event in yaml.parse(data, _LOADER):  # the composer recurses, so look at the depth first
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _problem(f"nested more than {MAX_DEPTH} deep", event.start_mark)
+    node: yaml.Node | None = yaml.compose(data, _LOADER)
+    return node
+
+
+def _problem(text: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=text, problem_mark=mark)
+
+
+def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
+    """Lists, dicts and text from a YAML node, noting the line of each."""
+    lines.setdefault(place, node.start_mark.line + 1)
+    if len(place) > MAX_DEPTH or len(lines) > MAX_VALUES:
+        raise _problem("its anchors expand to too many values", node.start_mark)
+    if isinstance(node, yaml.ScalarNode):
+        return None if not node.style and node.value.lower() in ("", "~", "null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, (*place, index), lines) for index, item in enumerate(node.value)]
+    result = {}
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _problem("expected the name of a setting", key.start_mark)
+        name = key.value.strip().lower()
+        if (first := lines.get((*place, name))) is not None:
+            raise _problem(f"'{name}' is repeated; it is already set on line {first}", key.start_mark)
+        lines[(*place, name)] = key.start_mark.line + 1
+        item = _plain(value, (*place, name), lines)
+        result[name] = {} if item is None and _is_group((*place, name)) else item
+    return result
+
+
+def _section_at(place: Place) -> type[Section] | None:
+    section: Any = Settings
+    if place[:1] == ("policy",) and len(place) > 1:
+        section, place = OwnPolicy, place[2:]
+    for name in place:
+        field = section.model_fields.get(name)
+        section = field and field.annotation
+        if not (isinstance(section, type) and issubclass(section, Section)):
+            return None
+    found: type[Section] = section
+    return found
+
+
+def _is_group(place: Place) -> bool:
+    """A group whose lines are all commented out means its defaults."""
+    return place in (("policy",), ("aliases",)) or _section_at(place) is not None
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
+    line = error.problem_mark.line if error.problem_mark else 0
+    text = b"".join(data.splitlines()[line : line + 1])
+    problem = f"line {line + 1}: {error.problem}"
+    if error.context_mark and error.context_mark.line != line:
+        problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
+    if text.lstrip(b" ").startswith(b"\t"):
+        return f"{problem}; indent with spaces, not tabs"
+    if any(mark in text for mark in (b": *", b": @", b": [:")):
+        return f"{problem}; put a value that starts with *, @ or [ in quotes"
+    if "mapping values" in problem or "document start" in problem:
+        return f"{problem}; check the indentation, and start any title or note above with #"
+    return problem
+
+
+def _value_problem(problem: Mapping[str, Any], lines: dict[Place, int]) -> str:
+    place: Place = tuple(part for part in problem["loc"] if part != "[key]")
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        known = getattr(_section_at(place[:-1]), "model_fields", {})
+        close = difflib.get_close_matches(str(place[-1]), known, 1)
+        cause = f"unknown setting; did you mean '{close[0]}'?" if close else "unknown setting"
+        if str(place[-1]).isdecimal():
+            cause = "inside { }, a comma separates settings; write decimals with a point"
+    elif problem["type"] == "model_type":
+        cause = "expected a group of `name: value` settings, with a space after each colon"
+    elif isinstance(problem["input"], str) and not any(word in str(place) for word in _SECRET):
+        cause += f" (got {problem['input'][:80]!r})"
+    anchor = place or (cause.split()[0].rstrip(":"),)  # a conflict between settings starts with a name
+    line = next((lines[anchor[:n]] for n in range(len(anchor), 0, -1) if anchor[:n] in lines), 1)
+    return f"line {line}: {'.'.join(map(str, place))}: {cause}" if place else f"line {line}: {cause}"
+
+
+class ConfigFile:
+    """The settings in force. `poll` takes up edits; `error` says why the last one was refused."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        """Without a path: $HAMGATE_CONFIG, ./config.yaml, /etc/hamgate/config.yaml, or the defaults."""
+        named = path or os.environ.get("HAMGATE_CONFIG")
+        places = [Path(named)] if named else [Path("config.yaml"), SYSTEM_CONFIG]
+        self.path = next((place for place in places if place.exists()), places[0]).absolute()
+        self._seen = self._loaded = stamp_of(self.path)
+        self.exists = bool(named or self._seen)
+        self.text = b""
+        """What the settings in force were read from."""
+        self.settings = self._read() if self.exists else parse_settings(b"", self.path)
+        self.error: str | None = None
+        self.awaiting_restart: list[str] = []
+
+    def _read(self) -> Settings:
+        try:
+            with self.path.open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise ConfigError(f"{self.path}: {error.strerror}") from None
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"{self.path}: larger than {MAX_BYTES >> 20} MB")
+        settings = parse_settings(data, self.path)
+        self.text = data
+        return settings
+
+    def poll(self, *, quiet: bool = True) -> None:
+        """Take up an edit once it has stood still between two calls, so never a half-saved file."""
+        try:
+            previous, self._seen = self._seen, stamp_of(self.path)
+        except OSError:
+            return
+        if self._seen != previous or self._seen == self._loaded:
+            return
+        self.reload()
+        if quiet:
+            return
+        if self.error:
+            log.error("%s; keeping the last good settings", self.error)
+        elif self.awaiting_restart:
+            log.warning("reloaded %s; restart to change %s", self.path, ", ".join(self.awaiting_restart))
+        else:
+            log.info("reloaded %s", self.path)
+
+    def reload(self) -> None:
+        self._loaded, text = stamp_of(self.path), self.text
+        try:
+            new = self._read()
+        except ConfigError as error:
+            self.error = str(error)
+            return
+        old = self.settings
+        kept = {name: getattr(old, name) for name in NEED_RESTART if getattr(old, name) != getattr(new, name)}
+        if new.web.listen != old.web.listen:
+            kept["web"] = new.web.model_copy(update={"listen": old.web.listen})
+        if "state_dir" in kept or "database" in kept:  # the trainer must reach the store that is in use
+            self.text = text
+        self.error, self.awaiting_restart, self.exists = None, list(kept), True
+        self.settings = new.model_copy(update=kept)

@@ -1,0 +1,228 @@
+"""Every setting, once: its type, default and help. config.yaml is generated from this."""
+
+import socket
+from functools import cached_property
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PlainValidator, PositiveFloat, PositiveInt, model_validator
+
+from hamgate.daemon.bot.settings import BotSettings
+from hamgate.daemon.config import values as v
+from hamgate.daemon.config.values import Section, typed
+from hamgate.daemon.web.settings import WebSettings
+from hamgate.features import Context
+from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG
+
+Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(text, strict=False))]
+
+NEED_RESTART = (
+    "listen", "next_hop", "state_dir", "database", "workers", "hostname", "relay", "tls", "lmtp", "spamd",
+)  # fmt: skip
+
+
+class Thresholds(Section):
+    tag: v.Probability = DEFAULT_TAG
+    """Deliver with X-Spam-Flag: YES."""
+    quarantine: v.Probability = DEFAULT_QUARANTINE
+    """Hold the message until someone releases it."""
+    reject: v.Probability = None
+    """Refuse with 550. Use it only before the queue: after it, a refusal becomes a bounce."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        given = [(name, value) for name, value in self if value is not None]
+        for (lower, low), (higher, high) in pairwise(given):
+            if low > high:
+                raise ValueError(f"out of order: {lower} ({low}) must not be above {higher} ({high})")
+        return self
+
+
+class OwnThresholds(Thresholds):
+    """Thresholds of a domain or a person. Only those that are given count."""
+
+    tag: v.Probability = None
+    quarantine: v.Probability = None
+
+
+class OwnPolicy(Section):
+    thresholds: OwnThresholds = typed({})
+    allow: v.Patterns = ()
+    block: v.Patterns = ()
+
+
+class Retrain(Section):
+    schedule: v.Schedule = "0 3 * * *"
+    """When to refit the model from the labels: a crontab line in local time, @daily or @every 6h."""
+
+
+class Scoring(Section):
+    features: Annotated[Literal["full", "spambase"], v.Lower] = "full"
+    """full, or spambase for the 57 Spambase features alone."""
+    timeout: PositiveFloat = 5
+    """Seconds that scoring one message may take."""
+    on_failure: Annotated[Literal["deliver", "defer"], v.Lower] = "deliver"
+    """When scoring fails: deliver the message marked as unscored, or defer it with 451."""
+
+
+class Relay(Section):
+    starttls: Annotated[Literal["auto", "required", "off"], v.Lower] = "auto"
+    """auto requires STARTTLS and a valid certificate unless the next hop is on this machine."""
+    ca_file: v.FilePath | None = None
+    """Certificates to trust in place of the system's."""
+    username: str | None = None
+    """For AUTH, which is never sent in the clear to another machine."""
+    password: str | None = Field(default=None, repr=False)
+    timeout: PositiveFloat = 60
+    """Seconds to wait for a reply. Keep it under the 100 that Postfix gives a before-queue filter."""
+
+    @model_validator(mode="after")
+    def _both(self) -> Self:
+        if (self.username is None) != (self.password is None):
+            raise ValueError("username and password go together")
+        return self
+
+
+class Tls(Section):
+    certificate: v.FilePath | None = None
+    """A PEM certificate chain. With one, SMTP and LMTP clients are offered STARTTLS."""
+    key: v.FilePath | None = None
+    """Its private key, if that is in another file."""
+    required: bool = False
+    """Refuse mail from clients that do not start TLS."""
+
+    @model_validator(mode="after")
+    def _has_certificate(self) -> Self:
+        if not self.certificate and (self.required or self.key):
+            raise ValueError("needs a certificate")
+        return self
+
+
+class Listener(Section):
+    listen: v.Listen = None
+
+
+class Limits(Section):
+    message_size: v.Size = typed("64 MB")
+    """Larger messages get 552. Keep it above your mail server's own limit."""
+    memory: v.Size = typed("256 MB")
+    """Mail in transit, over all connections. Past it, large messages get 452 and are tried again."""
+    connections: PositiveInt = 2000
+    """For each worker. More get 421."""
+    recipients: PositiveInt = 1000
+    """For each message. More get 452, and the sender brings them in another transaction."""
+    idle_seconds: PositiveFloat = 300
+    """How long a client may go without moving a message forward."""
+    upload_seconds: PositiveFloat = 600
+    """How long one message may take to arrive."""
+
+
+class Retention(Section):
+    quarantine_days: PositiveFloat = 30
+    """Held mail goes after this long, but never before a digest or a listing has shown it."""
+    history_days: PositiveFloat = 90
+    """Who wrote to whom, the subject and the verdict."""
+    copy_days: Annotated[float, Field(ge=0)] = 7
+    """The scored part of delivered mail, kept so that it can be explained and labelled. 0 keeps none."""
+    label_days: PositiveFloat | None = None
+    """Labelled samples; null keeps them."""
+
+
+class Folders(Section):
+    junk: v.Names = ()
+    ham: v.Names = ()
+    trash: v.Names = ()
+
+
+class Settings(Section):
+    listen: v.Listen = typed("127.0.0.1:10025")
+    """Where to take mail by SMTP: HOST:PORT, "[::1]:PORT" or unix:PATH. null turns a listener off."""
+    next_hop: v.NextHop = None
+    """Where mail goes on to: smtp://HOST:PORT, lmtp://HOST:PORT, smtp:unix:PATH, lmtp:unix:PATH or
+    maildir:PATH. null is a Maildir in the state folder."""
+    state_dir: v.FilePath = typed("./state")
+    """The quarantine, labels and models. Relative paths start at this file's folder."""
+    thresholds: Thresholds = typed({})
+    """The probability of spam at which each action starts; null turns one off."""
+    subject_tag: v.HeaderText | None = None
+    """Put before the subject of spam, such as "[SPAM]". It breaks DKIM signatures."""
+    shadow: bool = False
+    """Score and record, but deliver everything with only an X-Hamgate header added."""
+    retrain: Retrain = typed({})
+    workers: Annotated[int, Field(ge=1, le=256)] = 1
+    """Processes that filter mail; up to one for each core."""
+    domains: v.Patterns = ()
+    """Your own mail domains. Only their people get digests and answers from the bot."""
+    aliases: dict[v.Pattern, v.Pattern] = typed({})
+    """Who owns mail for another address or domain: {sales@example.com: ann@example.com}."""
+    allow: v.Patterns = ()
+    """Senders (addresses or domains) that are always delivered, when they are authenticated."""
+    block: v.Patterns = ()
+    """Senders that are always held."""
+    policy: dict[v.Pattern, OwnPolicy] = typed({})
+    """thresholds, allow and block for a domain or a person: {example.com: {thresholds: {tag: 0.8}}}."""
+    trusted_networks: Annotated[tuple[Network, ...], v.Listed] = ()
+    """Clients that may connect, besides this machine: [192.0.2.0/24]."""
+    trusted_authserv: Annotated[tuple[Annotated[str, v.Lower], ...], v.Listed] = ()
+    """Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed."""
+    resolver: v.Listen = None
+    """The DNS server for DKIM keys, as ADDRESS:PORT; null is the system's."""
+    hostname: v.HeaderText | None = None
+    """Our name in greetings; null is this machine's."""
+    database: str | None = Field(default=None, repr=False)
+    """postgresql://USER:PASSWORD@HOST/NAME to share one store between nodes; null is SQLite."""
+    scoring: Scoring = typed({})
+    relay: Relay = typed({})
+    """How to talk to the next hop."""
+    tls: Tls = typed({})
+    lmtp: Listener = typed({})
+    """Take mail by LMTP too."""
+    spamd: Listener = typed({})
+    """Answer spamc, Exim and spamass-milter; they expect 127.0.0.1:783."""
+    limits: Limits = typed({})
+    retention: Retention = typed({})
+    folders: Folders = typed({})
+    """More names for mail folders, where yours are not among the usual ones."""
+    web: WebSettings = typed({})
+    bot: BotSettings = typed({})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.hop.endpoint.port != 0 and self.hop.endpoint in (self.listen, self.lmtp.listen):
+            raise ValueError(f"next_hop is our own listener, {self.hop.endpoint}: mail would loop")
+        if self.database and not self.database.startswith(("postgresql", "postgres:")):
+            raise ValueError("database must be a postgresql:// URL, or null for SQLite")
+        for alias, owner in self.aliases.items():
+            if "@" in alias and "@" not in owner:
+                raise ValueError(f"aliases: the address {alias} must belong to an address, not to {owner}")
+        return self
+
+    @property
+    def hop(self) -> v.Hop:
+        return self.next_hop or v.Hop("maildir", v.Endpoint(str(self.state_dir / "Maildir")))
+
+    @property
+    def name(self) -> str:
+        return self.hostname or socket.gethostname()
+
+    @property
+    def sqlite_file(self) -> Path:
+        return self.state_dir / "hamgate.db"
+
+    @property
+    def live_model_file(self) -> Path:
+        return self.state_dir / "live.model"
+
+    @property
+    def rules_file(self) -> Path:
+        return self.state_dir / "rules.json"
+
+    @cached_property
+    def _authserv(self) -> frozenset[str]:
+        return frozenset(self.trusted_authserv)
+
+    def context(self, envelope_sender: str | None = None) -> Context:
+        """What the features may assume about a message at this site."""
+        return Context(envelope_sender, self._authserv, self.subject_tag or "")

@@ -1,0 +1,15 @@
+"""Make text from mail safe to store and to show on one line of a log, a terminal or a chat."""
+
+import re
+
+# Controls, line separators, direction overrides and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(text: str, limit: int = 320) -> str:
+    text = text[:limit]
+    return text if text.isprintable() else _UNSAFE.sub(" ", text)
+
+
+def many_lines(text: str) -> str:
+    return "\n".join(one_line(line, len(line)) for line in text.splitlines())
