@@ -1,0 +1,139 @@
+"""The connection to SQLite or PostgreSQL, and all that differs between them.
+
+A commit is on disk when it returns. Any failure of the database is a StoreError.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.files import locked, make_state_dir, open_private
+
+WAIT_SECONDS = 10
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_MIGRATION_LOCK = 0x68616D67
+
+
+class StoreError(HamgateError):
+    pass
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        make_state_dir(settings.state_dir)
+        self._lock_file = settings.state_dir / "migrate.lock"
+        self._ready = False
+        self.is_sqlite = not settings.database
+        if settings.database:
+            self.engine = _postgres_engine(settings.database)
+            self.name = self.engine.url.set(drivername="postgresql", query={}).render_as_string()
+        else:
+            self.engine = _sqlite_engine(settings.sqlite_file)
+            self.name = str(settings.sqlite_file)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
+        try:
+            if not self._ready:
+                self._migrate()
+            with self.engine.connect() as connection:
+                yield connection
+        except sa.exc.SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            raise StoreError(f"the store at {self.name} failed: {cause}") from error
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection:
+            self._begin(connection)
+            yield connection
+            connection.commit()
+
+    def _begin(self, connection: sa.Connection) -> None:
+        if self.is_sqlite:  # take the lock first: a reader that turns writer cannot wait for it
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def insert(self, table: sa.Table) -> sqlite.Insert:
+        """An INSERT that takes ON CONFLICT, which both dialects spell alike."""
+        if self.is_sqlite:
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)  # type: ignore[return-value]
+
+    def _migrate(self) -> None:
+        known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
+        with locked(self._lock_file), self.engine.connect() as connection:
+            if _revision(connection) != known[-1]:
+                if not self.is_sqlite:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                self._begin(connection)
+                if (found := _revision(connection)) and found not in known:
+                    raise StoreError(f"the store at {self.name} is from a newer hamgate (format {found})")
+                _upgrade(connection)
+                connection.commit()
+        self._ready = True
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return found
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    from alembic import command, config  # slow to import, and seldom needed
+
+    options = config.Config(attributes={"connection": connection})
+    options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(options, "head")
+
+
+def _sqlite_engine(path: Path) -> sa.Engine:
+    if not path.exists():  # closing any descriptor of an open database would drop SQLite's locks
+        os.close(open_private(path))
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+        max_overflow=-1,
+        pool_use_lifo=True,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            "PRAGMA journal_size_limit = 67108864;"
+        )
+
+    return engine
+
+
+def _postgres_engine(url: str) -> sa.Engine:
+    patience = {"connect_timeout": 5, "tcp_user_timeout": WAIT_SECONDS * 1000, "keepalives_idle": 10}
+    try:
+        return sa.create_engine(
+            sa.make_url(url).set(drivername="postgresql+psycopg"),
+            connect_args={**patience, "client_encoding": "utf8"},
+            hide_parameters=True,
+            pool_pre_ping=True,
+            pool_timeout=WAIT_SECONDS,
+        )
+    except ImportError:
+        raise StoreError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from None
+    except (sa.exc.ArgumentError, ValueError):
+        raise StoreError("database: expected postgresql://USER:PASSWORD@HOST/NAME") from None

@@ -1,0 +1,137 @@
+"""What happened to each message, for each recipient; and short-lived copies of what was scored."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from hamgate.daemon.store.database import Database
+from hamgate.daemon.store.schema import copies, history, tallies
+from hamgate.daemon.store.search import matching, search_text
+from hamgate.daemon.text import one_line
+
+BATCH = 2000
+
+
+class Event(NamedTuple):
+    id: str
+    """The message's id, as in its X-Hamgate header."""
+    at: float
+    sender: str
+    recipient: str
+    owner: str
+    from_address: str
+    subject: str
+    message_id: str
+    probability: float | None
+    action: str
+    """The verdict: deliver, tag, quarantine or reject."""
+    rule: str
+    """The list entry or thresholds that decided; empty for the site's thresholds."""
+    outcome: str
+    """delivered, held, rejected, deferred, refused or scored; later released, deleted or expired."""
+    detail: str
+    model: str
+    size: int
+
+
+class Copy(NamedTuple):
+    id: str
+    at: float
+    raw: bytes
+
+
+_COLUMNS = [history.c[name] for name in Event._fields]
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        tally = database.insert(tallies)
+        self._tally = tally.on_conflict_do_update(
+            list(tallies.primary_key), set_={"messages": tallies.c.messages + tally.excluded.messages}
+        )
+
+    def record(self, events: Sequence[Event], kept: Sequence[Copy] = ()) -> None:
+        counts = Counter(
+            (int(e.at // 3600), e.action, -1 if e.probability is None else min(int(e.probability * 100), 99))
+            for e in events
+            if e.outcome != "deferred"  # it will come again
+        )
+        sums = [
+            {"hour": h, "action": a, "percent": p, "messages": n} for (h, a, p), n in sorted(counts.items())
+        ]
+        with self._db.write() as connection:
+            if events:
+                connection.execute(history.insert(), [_row(event) for event in events])
+            if kept:
+                keep = self._db.insert(copies).on_conflict_do_nothing()
+                connection.execute(keep, [copy._asdict() for copy in kept])
+            if sums:
+                connection.execute(self._tally, sums)
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        owner: str | None = None,
+        limit: int | None = 50,
+        offset: int = 0,
+        **fields: str,
+    ) -> list[Event]:
+        """Newest first. `fields` may be sender, recipient and subject; `text` may be any, or an id."""
+        query = sa.select(*_COLUMNS).order_by(history.c.row.desc()).limit(limit).offset(offset)
+        if owner is not None:
+            query = query.where(history.c.owner == owner)
+        query = query.where(*matching(history, "", **fields))
+        with self._db.read() as connection:
+            by_id = text and connection.execute(query.where(history.c.id == one_line(text.strip()))).all()
+            return [Event(*row) for row in by_id or connection.execute(query.where(*matching(history, text)))]
+
+    def get(self, message: str, *, owner: str | None = None) -> list[Event]:
+        """A message's rows, one for each recipient."""
+        query = sa.select(*_COLUMNS).where(history.c.id == one_line(message)).order_by(history.c.row)
+        with self._db.read() as connection:
+            return [Event(*row) for row in connection.execute(query) if owner in (None, row.owner)]
+
+    def copy(self, message: str) -> bytes | None:
+        with self._db.read() as connection:
+            raw: bytes | None = connection.scalar(sa.select(copies.c.raw).where(copies.c.id == message))
+        return raw
+
+    def between(self, low: float, high: float, since: float, limit: int) -> tuple[int, list[Event]]:
+        """How many messages the site's thresholds decided with low <= probability < high, and the newest."""
+        band = (history.c.at >= since, history.c.probability >= low, history.c.probability < high)
+        where = (*band, history.c.rule == "", history.c.outcome != "deferred")
+        newest = sa.select(*_COLUMNS).where(*where).order_by(history.c.at.desc()).limit(limit)
+        with self._db.read() as connection:
+            count = connection.execute(sa.select(sa.func.count()).where(*where)).scalar_one()
+            return count, [Event(*row) for row in connection.execute(newest)] if count else []
+
+    def totals(self, since: float, *by: str) -> list[tuple[Any, ...]]:
+        """Messages from the hour of `since` on, grouped by any of hour, action and percent; count last."""
+        keys = [tallies.c[name] for name in by]
+        total = sa.cast(sa.func.sum(tallies.c.messages), sa.BigInteger)
+        query = sa.select(*keys, total).where(tallies.c.hour >= since // 3600).group_by(*keys).order_by(*keys)
+        with self._db.read() as connection:
+            return [tuple(row) for row in connection.execute(query)]
+
+    def expire(self, events_before: float, copies_before: float) -> None:
+        """In small transactions, so that holding mail never waits long."""
+        for key, at, before in (
+            (history.c.row, history.c.at, events_before),
+            (copies.c.id, copies.c.at, copies_before),
+        ):
+            batch = key.table.delete().where(key.in_(sa.select(key).where(at < before).limit(BATCH)))
+            while True:
+                with self._db.write() as connection:
+                    if connection.execute(batch).rowcount < BATCH:
+                        break
+
+
+def _row(event: Event) -> dict[str, Any]:
+    row = event._asdict()
+    sender = "" if event.sender == event.from_address else event.sender
+    row["search"] = search_text(sender, event.from_address, event.recipient, event.subject, event.message_id)
+    return row

@@ -1,0 +1,46 @@
+"""Mail to the bot, kept from the 250 until the bot has dealt with it."""
+
+import time
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hamgate.daemon.store.database import Database
+from hamgate.daemon.store.schema import inbox
+
+CLAIM_SECONDS = 120
+
+
+class Letter(NamedTuple):
+    id: str
+    at: float
+    sender: str
+    recipient: str
+    raw: bytes
+
+
+class Inbox:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, letter: Letter) -> None:
+        """On disk when it returns. A retry that finds its letter still waiting adds nothing."""
+        insert = self._db.insert(inbox).values(**letter._asdict(), claimed_at=0)
+        with self._db.write() as connection:
+            connection.execute(insert.on_conflict_do_nothing())
+
+    def take(self) -> Letter | None:
+        """Claim the oldest letter. Unless it is `done` in time, it is handed out again."""
+        free = inbox.c.claimed_at < time.time() - CLAIM_SECONDS
+        with self._db.read() as connection:
+            name = connection.scalar(sa.select(inbox.c.id).where(free).order_by(inbox.c.at).limit(1))
+        if name is None:
+            return None
+        claim = inbox.update().where(inbox.c.id == name, free).values(claimed_at=time.time())
+        with self._db.write() as connection:
+            row = connection.execute(claim.returning(*(inbox.c[field] for field in Letter._fields))).first()
+        return Letter(*row) if row else None
+
+    def done(self, letter: Letter) -> None:
+        with self._db.write() as connection:
+            connection.execute(inbox.delete().where(inbox.c.id == letter.id))

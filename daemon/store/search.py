@@ -1,0 +1,26 @@
+"""Search as people expect it: every word must occur somewhere, in any letter case."""
+
+import sqlalchemy as sa
+
+from hamgate.daemon.text import one_line
+
+MAX_WORDS = 10
+
+
+def search_text(*fields: str) -> str:
+    return " ".join(fields).casefold()
+
+
+def containing(column: sa.ColumnElement[str], text: str) -> list[sa.ColumnElement[bool]]:
+    words = one_line(text).casefold().split()[:MAX_WORDS]
+    return [column.contains(word, autoescape=True) for word in words]
+
+
+def matching(table: sa.Table, text: str, **fields: str) -> list[sa.ColumnElement[bool]]:
+    """Conditions for free text, and for text within sender (envelope or From), recipient or subject."""
+    conditions = containing(table.c.search, " ".join([text, *fields.values()]))
+    for name, value in fields.items():
+        column = table.c.sender + " " + table.c.from_address if name == "sender" else table.c[name]
+        if value.isascii():  # SQL folds only ASCII reliably; other text has matched in `search`
+            conditions += containing(sa.func.lower(column), value)
+    return conditions
