@@ -1,0 +1,80 @@
+"""Release or delete held mail."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hamgate.daemon.actions import NotFound
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.learning.live import version_of
+from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.screening import stamp
+from hamgate.daemon.site import Site
+from hamgate.daemon.smtp.outbox import Outbox
+from hamgate.daemon.store.quarantine import Held
+from hamgate.daemon.text import one_line
+
+log = logging.getLogger(__name__)
+
+
+class AlreadyReleased(HamgateError):
+    pass
+
+
+class Released(NamedTuple):
+    entry: Held
+    labels: list[int]
+    """For `labels.undo`."""
+
+
+def find(site: Site, name: str, *, owner: str | None = None) -> Held:
+    """The one row with this id, or of the message with this id; in any state."""
+    entries = site.store.quarantine.find(name, owner=owner)
+    if not entries:
+        raise NotFound(f"no held message has the id {one_line(name, 40)}")
+    waiting = [entry for entry in entries if entry.state != "released"] or entries[:1]
+    if len(waiting) > 1:
+        choices = ", ".join(f"{entry.id} ({entry.recipient})" for entry in waiting[:10])
+        raise HamgateError(f"that message is held for several recipients; choose from {choices}")
+    return waiting[0]
+
+
+def waiting(site: Site, name: str, *, owner: str | None = None) -> Held:
+    entry = find(site, name, owner=owner)
+    if entry.state == "released":
+        raise AlreadyReleased(f"{entry.id} was already released")
+    return entry
+
+
+def release(
+    site: Site, name: str, *, owner: str | None = None, learn: bool = True, sync: bool = True
+) -> Released:
+    """Send the original bytes past the filter to that one recipient, once, and label them ham.
+
+    To release many, pass `sync=False` and call `site.sync()` afterwards.
+    """
+    quarantine = site.store.quarantine
+    entry = waiting(site, name, owner=owner)
+    raw = quarantine.raw(entry)
+    trace = stamp.trace_header(entry.probability, entry.message, version_of(site.screener.model), "release")
+    if not quarantine.claim(entry):
+        raise AlreadyReleased(f"{entry.id} is already being released")
+    try:
+        with Outbox(site.settings) as outbox:
+            pieces = stamp.stamp(raw, stamp.verdict_headers(0) + trace)
+            outbox.relay(entry.mail_argument, entry.rcpt_argument, pieces)
+    except BaseException:
+        quarantine.unclaim(entry)
+        raise
+    quarantine.finish([entry], "released")
+    log.info("released %s to <%s>", entry.id, entry.recipient)
+    lessons = [Lesson(raw, False, entry.at, entry.sender, entry.owner)] if learn else []
+    return Released(entry, site.learn(lessons, owner or "", sync=sync).ids)
+
+
+def delete(site: Site, names: Sequence[str], *, owner: str | None = None) -> list[Held]:
+    """All of them or, if one is unknown, none. Deleting teaches nothing."""
+    entries = [waiting(site, name, owner=owner) for name in names]
+    if entries:
+        site.store.quarantine.finish(entries, "deleted")
+    return entries

@@ -1,0 +1,66 @@
+"""Write the history in batches, from a thread, so that mail never waits for the database.
+
+While the database is down, up to MAX_EVENTS rows wait in memory; beyond that only the log has them.
+"""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Iterable
+
+from hamgate.daemon.store import Store
+from hamgate.daemon.store.history import Copy, Event
+
+log = logging.getLogger(__name__)
+
+SECONDS = 0.25
+MAX_EVENTS, MAX_COPIES = 100_000, 2000
+
+
+class Recorder:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._copies: deque[Copy] = deque(maxlen=MAX_COPIES)
+        self._alerts: dict[str, str] = {}
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._thread.start()
+
+    def add(self, events: Iterable[Event], copy: Copy | None) -> None:
+        self._events.extend(events)
+        if copy:
+            self._copies.append(copy)
+
+    def alert(self, kind: str, text: str) -> None:
+        self._alerts[kind] = text
+
+    def _run(self) -> None:
+        failing = last = False
+        while not last:
+            last = self._closing.wait(2 if failing else SECONDS)
+            try:
+                self._flush()
+                failing = False
+            except Exception as error:
+                if not failing:
+                    log.error("the history is waiting in memory: %s", error)
+                failing = True
+
+    def _flush(self) -> None:
+        events = [self._events.popleft() for _ in range(len(self._events))]
+        copies = [self._copies.popleft() for _ in range(len(self._copies))]
+        try:
+            if events or copies:
+                self._store.history.record(events, copies)
+        except Exception:
+            self._events.extendleft(reversed(events))
+            self._copies.extendleft(reversed(copies))
+            raise
+        for kind, text in list(self._alerts.items()):
+            self._store.alerts.add(kind, text)
+            del self._alerts[kind]
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(15)
