@@ -1,0 +1,82 @@
+"""A process that filters mail. When told to stop, it finishes the messages in flight."""
+
+import asyncio
+import logging
+import socket
+import ssl
+import time
+from collections.abc import Callable, Mapping
+
+from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.config.settings import Tls
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.runtime.child import Stop
+from hamgate.daemon.runtime.counters import Counters
+from hamgate.daemon.runtime.sockets import BACKLOG
+from hamgate.daemon.screening.gate import Gate
+from hamgate.daemon.screening.screener import Screener
+from hamgate.daemon.site import Site
+from hamgate.daemon.smtp.delivery import Courier
+from hamgate.daemon.smtp.dialogue import LmtpDialogue, SmtpDialogue
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.2
+DRAIN_SECONDS = 60
+
+
+def server_context(tls: Tls) -> ssl.SSLContext | None:
+    if not tls.certificate:
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(tls.certificate, tls.key, password="")
+    except OSError as error:
+        raise HamgateError(
+            f"tls: cannot use {tls.certificate} and its key: {error.strerror or error}"
+        ) from None
+    return context
+
+
+def _spamd(gate: Gate) -> asyncio.Protocol:
+    from hamgate.daemon.spamd.server import SpamdProtocol
+
+    return SpamdProtocol(gate)
+
+
+async def work(
+    config: ConfigFile,
+    screener: Screener,
+    counters: Counters,
+    listeners: Mapping[str, socket.socket],
+    tls: ssl.SSLContext | None,
+    lifeline: int,
+) -> None:
+    stop = Stop(lifeline)
+    gate = Gate(Site(config), screener, counters)
+    courier, name = Courier(gate), config.settings.name
+    protocols: dict[str, Callable[[], asyncio.Protocol]] = {
+        "listen": lambda: SmtpDialogue(courier, name, tls),
+        "lmtp.listen": lambda: LmtpDialogue(courier, name, tls),
+        "spamd.listen": lambda: _spamd(gate),
+    }
+    servers = [
+        await gate.loop.create_server(protocols[setting], sock=listener, backlog=BACKLOG)
+        for setting, listener in listeners.items()
+    ]
+    counters.add("up")
+    while not await stop.within(TICK_SECONDS):
+        try:
+            config.poll()
+            gate.tick()
+        except OSError as error:
+            log.error("cannot read the state folder: %s", error)
+    for server in servers:
+        server.close()
+    gate.stopping, deadline = True, time.monotonic() + DRAIN_SECONDS
+    while gate.clients and time.monotonic() < deadline:
+        gate.tick()
+        await asyncio.sleep(0.02)
+    courier.hop.close()
+    await asyncio.sleep(0)
+    gate.close()

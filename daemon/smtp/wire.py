@@ -1,0 +1,111 @@
+"""The byte-level rules of SMTP (RFC 5321), without any I/O."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+CHUNK = 256 << 10
+_END = b"\r\n.\r\n"
+_PATH = re.compile(rb'\s*(<(?:[^<>"]|"(?:[^"\\]|\\.)*")*+>|[^\s<>]+)(?:\s+(.*))?', re.DOTALL)
+_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
+_DOT_AFTER_BARE_BREAK = re.compile(rb"(?:\r|(?<!\r)\n)(?=\.[\r\n])")
+
+
+class Reply(NamedTuple):
+    code: int
+    wire: bytes
+    """All of its lines, each with its CRLF."""
+
+    @classmethod
+    def of(cls, text: str) -> "Reply":
+        return cls(int(text[:3]), f"{text}\r\n".encode())
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.wire.decode(errors="replace").split())
+
+
+class Path(NamedTuple):
+    """The argument of MAIL FROM: or RCPT TO:."""
+
+    argument: bytes
+    """As it was typed."""
+    mailbox: bytes
+    parameters: list[bytes]
+
+    @classmethod
+    def parse(cls, argument: bytes) -> "Path | None":
+        parts = None if _CONTROL.search(argument) else _PATH.fullmatch(argument)
+        return cls(argument, parts[1], (parts[2] or b"").split()) if parts else None
+
+    @property
+    def address(self) -> str:
+        """Without brackets or a source route (s4.1.1.3); empty for the null sender."""
+        text = self.mailbox.decode(errors="replace").removeprefix("<").removesuffix(">").strip()
+        return text.partition(":")[2] if text.startswith("@") and ":" in text else text
+
+    def without(self, keywords: frozenset[bytes]) -> bytes:
+        kept = [item for item in self.parameters if item.partition(b"=")[0].upper() not in keywords]
+        return self.argument if len(kept) == len(self.parameters) else b" ".join([self.mailbox, *kept])
+
+
+class DataReader:
+    """Collects a message from DATA, in chunks of any size. Only CRLF.CRLF ends it (s4.1.1.4)."""
+
+    def __init__(self) -> None:
+        self.size = -2
+        self._pieces: list[bytes] | None = []
+        self._tail = b"\r\n"  # that of the DATA line; `message` drops it
+
+    def feed(self, chunk: bytes) -> bytes | None:
+        """Once the message has ended, the bytes that follow it."""
+        window, rest = self._tail + chunk, None
+        if (end := window.find(_END)) >= 0:
+            text, rest = window[: end + 2], window[end + 5 :]
+        else:
+            unsure = next((length for length in (4, 3, 2, 1) if window.endswith(_END[:length])), 0)
+            text, self._tail = window[: len(window) - unsure], window[len(window) - unsure :]
+        if self._pieces is not None and text:
+            text = text.replace(b"\r\n.", b"\r\n")  # s4.5.2
+            piece = text[2:] if self.size < 0 else text
+            self.size += len(text)
+            if (
+                self._pieces and len(self._pieces[-1]) < 1024
+            ):  # a dripping client must not cost an object a byte
+                self._pieces[-1] += piece
+            else:
+                self._pieces.append(piece)
+        return rest
+
+    def discard(self) -> None:
+        """Keep nothing, and only look for the end."""
+        self._pieces = None
+
+    def message(self) -> bytes:
+        pieces, self._pieces = self._pieces, None
+        return b"".join(pieces or ())
+
+
+def _stuff(text: bytes) -> bytes:
+    if b"\n." not in text and b"\r." not in text:
+        return text
+    # Some servers take a bare CR or LF for a line end, and a lone dot after one for the end of DATA.
+    return _DOT_AFTER_BARE_BREAK.sub(b"\r\n", text).replace(b"\r\n.", b"\r\n..")
+
+
+def encode_data(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
+    """What follows a 354, through the final dot, in chunks of about CHUNK bytes."""
+    pending: list[bytes | memoryview] = [b"\r\n"]  # that of the DATA line; `skip` drops it
+    skip = 2
+    for piece in pieces:
+        while len(piece) > CHUNK:
+            view = memoryview(piece)
+            chunk, piece = bytes(view[:CHUNK]), view[CHUNK:]
+            safe = chunk.rstrip(b"\r\n.")  # cut where no line end or dot is split from its neighbours
+            if safe:
+                yield _stuff(b"".join([*pending, safe]))[skip:]
+                pending, skip = [], 0
+            pending.append(chunk[len(safe) :])
+        pending.append(piece)
+    text = b"".join(pending)
+    yield _stuff(text if text.endswith(b"\r\n") else text + b"\r\n")[skip:] + b".\r\n"
