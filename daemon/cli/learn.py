@@ -1,0 +1,112 @@
+"""`hamgate learn` and `hamgate labels`."""
+
+from typing import Annotated
+
+import typer
+
+from hamgate.daemon.actions import labels as actions
+from hamgate.daemon.actions.status import label_advice
+from hamgate.daemon.cli.common import (
+    ConfigOption,
+    JsonOption,
+    emit,
+    fail,
+    open_site,
+    print_table,
+    progress,
+    when,
+)
+from hamgate.daemon.sources import count_path, read_path
+
+labels = typer.Typer(help="List labels, give them by message id, and take them back.")
+
+
+def learn(
+    spam: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Spam; repeatable.")] = None,
+    ham: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Good mail; repeatable.")] = None,
+    reporter: Annotated[str, typer.Option(help="Whose labels these are; that caps their weight.")] = "",
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Label messages: .eml files, folders, mboxes, Maildirs or -. The next verdict takes them in."""
+    paths = [(path, True) for path in spam or []] + [(path, False) for path in ham or []]
+    if not paths:
+        fail("give --spam PATH or --ham PATH")
+    if both := set(spam or []) & set(ham or []):
+        fail(f"{both.pop()} is given as both spam and ham")
+    site = open_site(config)
+    counts = [count_path(path) for path, _ in paths]
+    total = None if None in counts else sum(filter(None, counts))
+    items = ((found, is_spam) for path, is_spam in paths for found in read_path(path))
+    taught = site.teach(progress(items, "Learning", total), reporter and site.policy.owner(reporter))
+    all_ham, all_spam = site.store.labels.counts()
+    store = site.store.database.name
+    if json:
+        return emit(
+            {"read": taught.read, "new": taught.new, "ham": all_ham, "spam": all_spam, "store": store}
+        )
+    print(f"Read {taught.read} messages; {taught.new} labels are new.")
+    print(f"{store} now has {all_ham} ham and {all_spam} spam.")
+    if advice := label_advice(all_ham, all_spam):
+        print(advice)
+    return None
+
+
+@labels.command("list")
+def list_(
+    reporter: Annotated[str | None, typer.Option(help="Only this person's.")] = None,
+    limit: Annotated[int, typer.Option(min=1)] = 50,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """The newest labels."""
+    site = open_site(config)
+    found = site.store.labels.recent(reporter=reporter and site.policy.owner(reporter), limit=limit)
+    if json:
+        for label in found:
+            emit(label._asdict())
+    else:
+        rows = ((x.id, when(x.at), "spam" if x.spam else "ham", x.reporter or "admin") for x in found)
+        print_table(["ID", "WHEN", "LABEL", "BY"], rows)
+
+
+def _by_id(spam: bool, ids: list[str], config: ConfigOption, json: bool) -> None:
+    site = open_site(config)
+    for name in ids:
+        new = actions.label(site, name, spam)
+        if json:
+            emit({"id": name, "spam": spam, "labels": new})
+        else:
+            print(f"{name} is labelled {'spam' if spam else 'ham'}.")
+
+
+@labels.command("spam")
+def spam_(ids: list[str], config: ConfigOption = None, json: JsonOption = False) -> None:
+    """Label messages from the history or the quarantine as spam."""
+    _by_id(True, ids, config, json)
+
+
+@labels.command("ham")
+def ham_(ids: list[str], config: ConfigOption = None, json: JsonOption = False) -> None:
+    """Label messages from the history or the quarantine as good, without releasing them."""
+    _by_id(False, ids, config, json)
+
+
+@labels.command()
+def undo(
+    ids: Annotated[list[int] | None, typer.Argument(help="From `labels list`.")] = None,
+    reporter: Annotated[str | None, typer.Option(help="All of this person's labels.")] = None,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Take labels back, as if they had never been given."""
+    if bool(ids) == bool(reporter):
+        fail("give either label ids or --reporter ADDRESS")
+    site = open_site(config)
+    count = actions.forget(site, site.policy.owner(reporter)) if reporter else actions.undo(site, ids or [])
+    if not count:
+        fail("there are no such labels")
+    if json:
+        emit({"undone": count})
+    else:
+        print(f"{count} labels are undone.")

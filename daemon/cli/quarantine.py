@@ -1,0 +1,105 @@
+"""`hamgate quarantine`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hamgate.daemon.actions import messages
+from hamgate.daemon.actions import quarantine as actions
+from hamgate.daemon.cli import history
+from hamgate.daemon.cli.common import (
+    ConfigOption,
+    JsonOption,
+    emit,
+    fail,
+    open_site,
+    percent,
+    print_table,
+    when,
+)
+from hamgate.daemon.errors import HamgateError
+
+quarantine = typer.Typer(help="List, read, release and delete held mail.")
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="From `quarantine list`.")]
+
+
+@quarantine.command("search", help="The same as `list`.")
+@quarantine.command("list")
+def list_(
+    words: history.Words = None,
+    sender: history.Field = "",
+    recipient: history.Field = "",
+    subject: history.Field = "",
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Held mail, newest first, one row for each message and recipient. What is listed may expire."""
+    store = open_site(config, existing=True).store
+    fields = {"sender": sender, "recipient": recipient, "subject": subject}
+    found = store.quarantine.search(" ".join(words or []), owner=None, limit=limit, offset=0, **fields)
+    if json:
+        for entry in found:
+            emit(entry.record())
+    elif found:
+        rows = (
+            (e.id, when(e.at), percent(e.probability), e.from_address or e.sender, e.recipient, e.subject)
+            for e in found
+        )
+        print_table(["ID", "WHEN", "SPAM", "FROM", "TO", "SUBJECT"], rows)
+    else:
+        print("No held mail matches." if words or any(fields.values()) else "No mail is held.")
+    sys.stdout.flush()
+    store.quarantine.mark_shown(entry.id for entry in found if entry.shown_at is None)
+
+
+@quarantine.command()
+def show(
+    name: Annotated[str, typer.Argument(metavar="ID")],
+    raw: Annotated[bool, typer.Option("--raw", help="Write the original bytes, and nothing else.")] = False,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """A held message's text, and why it was held."""
+    site = open_site(config, existing=True)
+    entry = actions.waiting(site, name)
+    if raw:
+        sys.stdout.buffer.write(site.store.quarantine.raw(entry))
+    else:
+        history.describe(site, messages.find(site, entry.id), json=json, text=True)
+    site.store.quarantine.mark_shown([entry.id])
+
+
+@quarantine.command()
+def release(
+    ids: Ids,
+    learn: Annotated[bool, typer.Option(help="Count it as a ham label.")] = True,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Send held mail on to its recipient."""
+    site, problems = open_site(config, existing=True), []
+    for name in ids:
+        try:
+            entry = actions.release(site, name, learn=learn, sync=False).entry
+        except HamgateError as error:
+            problems.append(str(error))
+            continue
+        if json:
+            emit({**entry.record(), "state": "released"})
+        else:
+            print(f"Released {entry.id} to {entry.recipient}.")
+    site.sync()
+    if problems:
+        fail("\n".join(problems))
+
+
+@quarantine.command()
+def delete(ids: Ids, config: ConfigOption = None, json: JsonOption = False) -> None:
+    """Delete held mail for good."""
+    for entry in actions.delete(open_site(config, existing=True), ids):
+        if json:
+            emit({**entry.record(), "state": "deleted"})
+        else:
+            print(f"Deleted {entry.id}, which was for {entry.recipient}.")
