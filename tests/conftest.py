@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from tests.support.daemon import Daemon
+from tests.support.hop import Hop
+
+os.environ.pop("HAMGATE_CONFIG", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def hop():
+    hop = Hop()
+    yield hop
+    hop.stop()
+
+
+@pytest.fixture
+def make_daemon(tmp_path, hop):
+    """Makes daemons, not yet started, that relay to `hop` unless told otherwise."""
+    made = []
+
+    def make(**settings):
+        made.append(Daemon(tmp_path / f"site{len(made)}", **{"next_hop": hop.url, **settings}))
+        return made[-1]
+
+    yield make
+    for daemon in made:
+        daemon.close()
