@@ -101,3 +101,28 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def mark_running(state_dir: Path) -> None:
+    """Say that a daemon uses this state, until this process and its forks have ended."""
+    _lock_state(state_dir, fcntl.LOCK_SH, "a restore or a move of the store is under way")
+
+
+@contextmanager
+def daemon_stopped(state_dir: Path) -> Iterator[None]:
+    """Fail if a daemon uses this state, and keep any from starting."""
+    descriptor = _lock_state(state_dir, fcntl.LOCK_EX, "stop the daemon first")
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _lock_state(state_dir: Path, mode: int, advice: str) -> int:
+    descriptor = open_private(state_dir / "serve.lock")
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise HamgateError(f"{state_dir} is in use: {advice}") from None
+    return descriptor

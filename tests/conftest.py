@@ -28,3 +28,17 @@ def make_daemon(tmp_path, hop):
     yield make
     for daemon in made:
         daemon.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """A value for the `database` setting: the test runs on each kind of store."""
+    return None if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()

@@ -62,6 +62,9 @@ def status(site: Site) -> Status:
     attention = [
         site.config.error and f"The last edit of the config was refused: {site.config.error}",
         site.config.awaiting_restart and f"Restart to change {', '.join(site.config.awaiting_restart)}.",
+        site.settings.database
+        and site.settings.sqlite_file.exists()
+        and f"{site.settings.sqlite_file} is not in use, since `database` is set: see `hamgate move-store`.",
         label_advice(ham, spam),
         counts["unseen"]
         and f"{counts['unseen']} held messages have been shown to nobody, so they cannot expire: "

@@ -39,7 +39,6 @@ def main() -> None:
 
     import hamgate
     from hamgate.daemon.errors import HamgateError
-    from hamgate.daemon.sources import SourceError
     from hamgate.daemon.text import many_lines
 
     if sys.argv[1:] == ["--version"]:
@@ -58,7 +57,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         return app(prog_name="hamgate")  # type: ignore[no-any-return]
-    except (HamgateError, SourceError) as error:
+    except HamgateError as error:
         sys.exit(f"hamgate: {many_lines(str(error))}")
     except OSError as error:
         sys.exit(f"hamgate: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")

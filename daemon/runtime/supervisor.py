@@ -21,7 +21,7 @@ import uvloop
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import make_state_dir
+from hamgate.daemon.files import make_state_dir, mark_running
 from hamgate.daemon.learning.live import read_live
 from hamgate.daemon.runtime import sockets, worker
 from hamgate.daemon.runtime.counters import Counters
@@ -49,6 +49,7 @@ class Supervisor:
         self._web = self._listen_for_web()
         self._tls = worker.server_context(settings.tls)
         make_state_dir(settings.state_dir)
+        mark_running(settings.state_dir)
         if settings.hop.protocol == "maildir":
             make_maildir(Path(settings.hop.endpoint.host))
         self._screener = Screener(settings, self._first_model())

@@ -17,7 +17,7 @@ from hamgate.daemon.store.rules import Rules
 
 class Store:
     def __init__(self, settings: Settings) -> None:
-        self.database = Database(settings)
+        self.database = Database.of(settings)
         self.marks = Marks(self.database)
         self.quarantine = Quarantine(self.database)
         self.history = History(self.database)

@@ -4,21 +4,25 @@ A commit is on disk when it returns. Any failure of the database is a StoreError
 """
 
 import os
+import sqlite3
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import locked, make_state_dir, open_private
+from hamgate.daemon.files import make_state_dir, open_private
 
 WAIT_SECONDS = 10
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x68616D67
+_MIGRATING = threading.Lock()  # Alembic keeps its context in a global
 
 
 class StoreError(HamgateError):
@@ -26,17 +30,23 @@ class StoreError(HamgateError):
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        make_state_dir(settings.state_dir)
-        self._lock_file = settings.state_dir / "migrate.lock"
+    def __init__(self, engine: sa.Engine, name: str) -> None:
+        self.engine, self.name = engine, name
+        self.is_sqlite = engine.dialect.name == "sqlite"
         self._ready = False
-        self.is_sqlite = not settings.database
-        if settings.database:
-            self.engine = _postgres_engine(settings.database)
-            self.name = self.engine.url.set(drivername="postgresql", query={}).render_as_string()
-        else:
-            self.engine = _sqlite_engine(settings.sqlite_file)
-            self.name = str(settings.sqlite_file)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        make_state_dir(settings.state_dir)
+        if not settings.database:
+            return cls.at(settings.sqlite_file)
+        engine = _postgres_engine(settings.database)
+        return cls(engine, engine.url.set(drivername="postgresql", query={}).render_as_string())
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        """A SQLite store, which is made if it is not there."""
+        return cls(_sqlite_engine(path), str(path))
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
@@ -52,6 +62,14 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         with self._connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Every query sees the store as it was at the first. Writers are not held up."""
+        with self._connect() as connection:
+            start = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            connection.exec_driver_sql(start)
             yield connection
 
     @contextmanager
@@ -75,7 +93,7 @@ class Database:
 
     def _migrate(self) -> None:
         known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
-        with locked(self._lock_file), self.engine.connect() as connection:
+        with _MIGRATING, self.engine.connect() as connection:
             if _revision(connection) != known[-1]:
                 if not self.is_sqlite:
                     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
@@ -116,9 +134,17 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-            "PRAGMA journal_size_limit = 67108864;"
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 67108864;"
         )
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:  # when two processes turn a new file to WAL at once, SQLite fails one without waiting
+            try:
+                connection.executescript("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
 
     return engine
 

@@ -50,7 +50,8 @@ class History:
         self._db = database
         tally = database.insert(tallies)
         self._tally = tally.on_conflict_do_update(
-            list(tallies.primary_key), set_={"messages": tallies.c.messages + tally.excluded.messages}
+            index_elements=list(tallies.primary_key),
+            set_={"messages": tallies.c.messages + tally.excluded.messages},
         )
 
     def record(self, events: Sequence[Event], kept: Sequence[Copy] = ()) -> None:

@@ -15,7 +15,9 @@ class Marks:
     def add(self, connection: sa.Connection, key: str, amount: int = 1) -> int:
         """Raise a counter. Its row stays locked until the commit, which puts writers in order."""
         insert = self._db.insert(marks).values(key=key, number=amount, text="")
-        update = insert.on_conflict_do_update(["key"], set_={"number": marks.c.number + amount})
+        update = insert.on_conflict_do_update(
+            index_elements=["key"], set_={"number": marks.c.number + amount}
+        )
         total: int = connection.execute(update.returning(marks.c.number)).scalar_one()
         return total
 
@@ -28,7 +30,9 @@ class Marks:
     def claim(self, key: str, slot: int) -> bool:
         """True for the first caller only, of all that bring this slot or an earlier one."""
         insert = self._db.insert(marks).values(key=key, number=slot, text="")
-        update = insert.on_conflict_do_update(["key"], set_={"number": slot}, where=marks.c.number < slot)
+        update = insert.on_conflict_do_update(
+            index_elements=["key"], set_={"number": slot}, where=marks.c.number < slot
+        )
         with self._db.write() as connection:
             return connection.execute(update.returning(marks.c.key)).first() is not None
 
@@ -41,7 +45,7 @@ class Marks:
     def set_text(self, key: str, text: str) -> None:
         insert = self._db.insert(marks).values(key=key, number=0, text=text)
         with self._db.write() as connection:
-            connection.execute(insert.on_conflict_do_update(["key"], set_={"text": text}))
+            connection.execute(insert.on_conflict_do_update(index_elements=["key"], set_={"text": text}))
 
     def secret(self, name: str) -> str:
         """A random value, made at first use and the same on every node."""

@@ -60,10 +60,12 @@ class Quarantine:
         body, row = database.insert(bodies), database.insert(held)
         # Both updates lock their row, so a removal on another node cannot take the bytes from under us.
         self._add_body = body.on_conflict_do_update(
-            ["key"], set_={"raw": body.excluded.raw, "size": body.excluded.size}
+            index_elements=["key"], set_={"raw": body.excluded.raw, "size": body.excluded.size}
         )
         renewed = {column.name: row.excluded[column.name] for column in held.c if column.name != "id"}
-        self._add_row = row.on_conflict_do_update(["id"], set_=renewed, where=held.c.state != "held")
+        self._add_row = row.on_conflict_do_update(
+            index_elements=["id"], set_=renewed, where=held.c.state != "held"
+        )
 
     def hold(self, messages: Sequence[tuple[bytes, Sequence[Held]]]) -> None:
         """On disk when it returns. Holding what is already held makes no second copy."""
