@@ -21,6 +21,7 @@ _OFFSET = 0.1  # About the smallest percentage that a word reaches in a message.
 _LOG_SCALE, _PRESENCE_SCALE, _PAIR_SCALE, _RULE_SCALE = 0.3, 0.5, 1.3, 0.2
 _SEGMENTS = 3
 NO_PARENT = -1
+ROWS_AT_ONCE = 64  # For callers of `expand`: a row has thousands of terms.
 
 
 class Rule(NamedTuple):
@@ -97,12 +98,12 @@ class Terms:
         pairs = zip(*self._pairs, strict=True)
         rules: list[str] = []
         for rule in map(Rule, self.rule_parent, self.rule_column, self.rule_cut, self.rule_above):
-            test = f"{columns[rule.column]} {'>' if rule.above else '<='} {rule.cut:.3g}"
+            test = f"{columns[rule.column]} {'>' if rule.above else '<='} {rule.cut:.4g}"
             rules.append(test if rule.parent == NO_PARENT else f"{rules[rule.parent]} and {test}")
         return [
             *(f"log {column}" for column in columns),
             *(f"any {column}" for column in columns),
-            *(f"{columns[c]} from {unlog(start):.3g} to {unlog(end):.3g}" for c, start, end in segments),
+            *(f"{columns[c]} from {unlog(start):.4g} to {unlog(end):.4g}" for c, start, end in segments),
             *(f"{columns[first]} with {columns[second]}" for first, second in pairs),
             *rules,
         ]

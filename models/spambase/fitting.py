@@ -17,8 +17,9 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from hamgate.models.dense import NO_PARENT, Matrix, Rule, Terms, logs, unlog
+from hamgate.models.dense import NO_PARENT, ROWS_AT_ONCE, Matrix, Rule, Terms, logs, unlog
 from hamgate.models.evaluation import Metrics, measure
+from hamgate.models.spambase.cells import TableError
 from hamgate.models.spambase.scorer import Scorer
 
 FOLDS = 5
@@ -55,9 +56,9 @@ class Fit:
 
 
 def fit(values: Matrix, spam: Labels, penalties: tuple[Penalty, ...] = PENALTIES) -> Fit:
-    """Raises ValueError with fewer than `FOLDS` rows of either class."""
+    """Raises `TableError` with fewer than `FOLDS` rows of either class."""
     if min(ham_rows := int((~spam).sum()), spam_rows := int(spam.sum())) < FOLDS:
-        raise ValueError(
+        raise TableError(
             f"there are {ham_rows} ham and {spam_rows} spam rows to train on; it takes {FOLDS} of each"
         )
     held_out = {penalty: np.empty(len(spam)) for penalty in penalties}
@@ -93,7 +94,10 @@ class Expansion(BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, values: Matrix) -> Matrix:
-        return self.terms_.expand(values)
+        expanded = np.empty((len(values), self.terms_.expand(values[:0]).shape[1]))
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            expanded[start : start + ROWS_AT_ONCE] = self.terms_.expand(values[start : start + ROWS_AT_ONCE])
+        return expanded
 
 
 def _add_rules(tree: Any, node: int, parent: int, rules: list[Rule]) -> None:

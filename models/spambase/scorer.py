@@ -13,11 +13,10 @@ from typing import Self
 
 import numpy as np
 
-from hamgate.models.dense import Matrix, Terms
+from hamgate.models.dense import ROWS_AT_ONCE, Matrix, Terms
 
 FORMAT = 1  # Raise it when the terms change their meaning, scale or order.
 SHIPPED = Path(__file__).with_name("shipped.npz")
-_ROWS_AT_ONCE = 256  # A row has thousands of terms.
 
 
 class ScorerError(ValueError):
@@ -33,8 +32,8 @@ class Scorer:
 
     def log_odds(self, values: Matrix) -> Matrix:
         """The log odds of spam for each row of values, given in the order of `columns`."""
-        starts = range(0, len(values) or 1, _ROWS_AT_ONCE)
-        parts = [self.terms.expand(values[start : start + _ROWS_AT_ONCE]) @ self.weights for start in starts]
+        starts = range(0, len(values) or 1, ROWS_AT_ONCE)
+        parts = [self.terms.expand(values[start : start + ROWS_AT_ONCE]) @ self.weights for start in starts]
         return np.concatenate(parts) + self.intercept
 
     def probabilities(self, values: Matrix) -> Matrix:
