@@ -30,6 +30,8 @@ _PACKED = {
     b"BZh9": "is compressed with bzip2; unpack it first",
     b"PK\x03\x04": "is a zip archive; unpack it first",
     b"\xd0\xcf\x11\xe0": "is an Outlook .msg file; save it as .eml",
+    b"Dovecot-LZ4": "is compressed by Dovecot; import it over IMAP",
+    b"CRYPTED\x03\x07": "is encrypted by Dovecot; import it over IMAP",
     b"!BDN": "is an Outlook .pst file; export it as mbox",
 }
 
@@ -79,11 +81,18 @@ def read_maildir_file(file: str) -> Iterator[Found]:
             yield Found(file, found.raw, arrived)
 
 
-def looks_like_mail(file: str) -> bool:
-    """Whether a file opens as a message or an mbox does, unlike an index, a picture or a note."""
+def is_mail(file: str) -> bool:
+    """Whether a file is a message or an mbox, unlike an index, a picture or a note."""
+    return _is_eml(file) or bool(_MAIL_START.match(start := _start(file)) and _MAIL_HEADER.search(start))
+
+
+def is_mbox(file: str) -> bool:
+    return not _is_eml(file) and mbox.is_envelope(_start(file)) and is_mail(file)
+
+
+def _start(file: str) -> bytes:
     with reading(file), open(file, "rb") as stream:
-        start = stream.read(16384).removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
-    return bool(_MAIL_START.match(start) and _MAIL_HEADER.search(start))
+        return stream.read(16384).removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
 
 
 def _read(path: str) -> Iterator[Found]:
@@ -110,7 +119,7 @@ def _walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[tuple[str, bool]
             continue
         if os.path.isdir(path):
             yield from _walk(path, (*above, real))
-        elif os.path.isfile(path) and (_is_eml(path) or looks_like_mail(path)):
+        elif os.path.isfile(path) and is_mail(path):
             yield path, False
 
 
