@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from hamgate.daemon.config.settings import Network
 from hamgate.daemon.runtime import logs
 from hamgate.daemon.runtime.counters import Counters
 from hamgate.daemon.screening.policy import Decision
@@ -39,6 +40,14 @@ class _Overdue(BaseException):
     """Not an Exception, so that code which carries on past bad input does not swallow it."""
 
 
+def is_trusted(host: str, networks: Sequence[Network]) -> bool:
+    if host == "127.0.0.1":
+        return True
+    address = ipaddress.ip_address(host)
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or any(address in network for network in networks)
+
+
 class Gate:
     """Make it in the main thread, with the event loop running."""
 
@@ -64,7 +73,7 @@ class Gate:
 
     def admit(self, client: Client, peer: Any) -> str | None:
         """Why a client is turned away; or None, and then it must `leave`."""
-        if isinstance(peer, tuple) and peer[0] != "127.0.0.1" and not self._trusts(peer[0]):
+        if isinstance(peer, tuple) and not is_trusted(peer[0], self.settings.trusted_networks):
             log.warning("turned away %s, which is not in trusted_networks", peer[0])
             return "You are not in trusted_networks"
         if len(self.clients) >= self.settings.limits.connections:
@@ -77,11 +86,6 @@ class Gate:
         if client in self.clients:
             self.clients.remove(client)
             self.counters.add("connections", -1)
-
-    def _trusts(self, host: str) -> bool:
-        address = ipaddress.ip_address(host)
-        address = getattr(address, "ipv4_mapped", None) or address
-        return address.is_loopback or any(address in network for network in self.settings.trusted_networks)
 
     def reserve(self, before: int, after: int) -> bool:
         """Account for a message in memory that grows or goes. False if there is no room for it."""

@@ -1,9 +1,10 @@
 """Messages for tests, with CRLF line ends."""
 
+import itertools
 import re
-import uuid
 
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+_numbers = itertools.count(1_000_000)
 
 
 def crlf(raw):
@@ -16,7 +17,7 @@ def ham(
 ):
     return crlf(
         f"{headers}From: {author}\nTo: bob@example.com\nDate: Fri, 01 Jan 2027 10:00:00 +0000\n"
-        f"Message-ID: <{uuid.uuid4()}@example.org>\nSubject: {subject}\n\n{body}\n"
+        f"Message-ID: <{next(_numbers)}@example.org>\nSubject: {subject}\n\n{body}\n"
     )
 
 
