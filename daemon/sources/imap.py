@@ -138,7 +138,7 @@ class Connection:
 
 @contextmanager
 def connect(account: Account, password: str, ca_file: Path | None = None) -> Iterator[Connection]:
-    """imaps:// is TLS from the start. imap:// needs STARTTLS, unless it is to this machine without `ca_file`."""
+    """imaps:// is TLS throughout. imap:// needs STARTTLS, except to this machine without a `ca_file`."""
     with reading(str(ca_file)):
         context = ssl.create_default_context(cafile=ca_file)
     server, implicit = account.server, account.scheme == "imaps"

@@ -66,9 +66,8 @@ def calibration(labels: ArrayLike, probabilities: ArrayLike) -> str:
         return notice(_NEEDS_BOTH)
     scores = np.concatenate([ham, spam])
     bands = np.minimum((scores * 10).astype(int), 9)
-    counts, sums, spams = (
-        np.bincount(*of, minlength=10) for of in [[bands], [bands, scores], [bands[len(ham) :]]]
-    )
+    counts, spams = np.bincount(bands, minlength=10), np.bincount(bands[len(ham) :], minlength=10)
+    sums = np.bincount(bands, scores, minlength=10)
     used = counts > 0
     said, found = sums[used] / counts[used], spams[used] / counts[used]
     plot = Plot(Axis("Probability given", _FIFTHS), Axis("Share that was spam", _FIFTHS, _percent))

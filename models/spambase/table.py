@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from hamgate.models.dense import Matrix
 from hamgate.models.spambase.cells import Row, TableError, decimal_mark, number, rows_of
 
-MAX_ROWS = 20_000  # Spambase has 4,601, and fitting takes about 120 kB a row.
+MAX_ROWS = 20_000  # Spambase has 4,601, and fitting takes about 150 kB a row.
 _LABELS = {
     **dict.fromkeys(["1", "spam", "junk", "yes", "y", "true", "t"], True),
     **dict.fromkeys(["0", "-1", "ham", "nonspam", "notspam", "nospam", "email", "good", "legit"], False),
@@ -48,7 +48,7 @@ def read_table(text: str, names: Sequence[str]) -> Table:
     header, rows = _header_and_data(rows_of(text), len(names))
     if len(rows) > MAX_ROWS:
         raise TableError(f"{len(rows):,} rows are more than the limit of {MAX_ROWS:,}")
-    header, rows = _align(header, rows)
+    header, rows = _align(header, rows, len(names))
     columns, label = _by_name(header, rows, names) or _by_position(header, rows, names)
     decimal = decimal_mark(Row(row.line, [row.cells[column] for column in columns]) for row in rows)
     named = list(zip(columns, names, strict=True))
@@ -81,13 +81,15 @@ def _counts_up(cells: list[str]) -> bool:
     return any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
 
 
-def _align(header: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+def _align(header: list[str], rows: list[Row], features: int) -> tuple[list[str], list[Row]]:
     """Check that the rows are equally wide, drop empty columns, and give each column a heading."""
     widths = [len(_trimmed(row.cells)) for row in rows]
     width = int(np.bincount(widths).argmax())
     for row, found in zip(rows, widths, strict=True):
         if found != width:
-            raise TableError(f"line {row.line} has {found} values where most rows have {width}")
+            cut_up = min(widths) > features and widths.count(width) < len(rows) / 2
+            hint = "; with decimal commas, separate the values by semicolons" if cut_up else ""
+            raise TableError(f"line {row.line} has {found} values where most rows have {width}{hint}")
     header = _trimmed(header)
     if "char_freq_" in header[:-1] and not header[(cut := header.index("char_freq_")) + 1]:
         header[cut : cut + 2] = ["char_freq_;"]  # It had no quotes, in a file cut at semicolons.

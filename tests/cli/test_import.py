@@ -1,0 +1,135 @@
+import json
+
+import pytest
+
+from hamgate.daemon.cli.importing import PASSWORD_VARIABLE, import_
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.sources import SourceError, imap, importer
+from hamgate.features import parse
+from tests.sources.mailboxes import note, write_maildir, write_mbox
+from tests.support.dovecot import PASSWORD, dovecot
+
+SPECIAL_USE = "namespace inbox {\n mailbox Rubbish {\n special_use = \\Junk\n auto = create\n }\n}"
+
+
+@pytest.fixture(scope="module")
+def server():
+    with dovecot(SPECIAL_USE) as server:
+        yield server
+
+
+@pytest.fixture
+def daemon(make_daemon):
+    return make_daemon(folders={"junk": ["Phishing"]})
+
+
+@pytest.fixture
+def run(daemon, capsys, monkeypatch):
+    """The command's last record. It runs in this process, which is quicker."""
+    monkeypatch.setenv(PASSWORD_VARIABLE, PASSWORD)
+
+    def run(*locations, **options):
+        import_(list(map(str, locations)), config=daemon.config, json=True, **options)
+        return json.loads(capsys.readouterr().out.splitlines()[-1])
+
+    return run
+
+
+def labelled(daemon):
+    return {
+        parse(sample.raw).subject: label.spam for label, sample in daemon.site.store.labels.current(0, 10**6)
+    }
+
+
+def fill(server, user, **folders):
+    with server.client(user) as client:
+        for folder, names in folders.items():
+            if not client.folder_exists(folder):
+                client.create_folder(folder)
+            for name in names:
+                client.append(folder, note(name))
+    return f"imap://{user}@127.0.0.1:{server.port}"
+
+
+@pytest.fixture
+def tree(tmp_path):
+    root = write_maildir(tmp_path / "Maildir", note("inbox"))
+    write_maildir(root / ".Junk", note("junk"), note("both"))
+    write_maildir(root / ".Phishing", note("phish"))
+    write_maildir(root / ".Archive", note("kept"), note("both"))
+    write_maildir(root / ".Trash", note("trash"))
+    return root
+
+
+def test_folders_give_labels_and_duplicates_count_once(daemon, tree, tmp_path, run):
+    sent = write_mbox(tmp_path / "mail" / "Sent", note("sent"), note("kept"))
+    *folders, total = daemon.json("import", tree, sent.parent)
+    assert [(each["kind"], each["label"], each["messages"]) for each in folders] == [
+        ("inbox", None, None),
+        ("ham", "ham", 2),
+        ("junk", "spam", 2),
+        ("junk", "spam", 1),
+        ("trash", None, None),
+        ("ham", "ham", 2),
+    ]
+    assert (total["read"], total["new"], total["ham"], total["spam"]) == (7, 5, 3, 2)
+    assert labelled(daemon) == {"junk": True, "phish": True, "both": False, "kept": False, "sent": False}
+    assert daemon.site.screener.model.meta["last_label"] == 5
+    assert run(tree)["new"] == 0
+    assert run(tree, inbox=True)["new"] == 1
+    assert labelled(daemon)["inbox"] is False
+
+
+def test_a_dry_run_makes_no_state(daemon, tree, server, run):
+    url = fill(server, "dry", Junk=["a"])
+    assert run(tree, url, dry_run=True) == {"dry_run": True, "ham": 2, "spam": 4}
+    assert not (daemon.folder / "state").exists()
+
+
+def test_unknown_folders_are_an_error_until_they_are_named(daemon, tmp_path, run):
+    write_mbox(tmp_path / "mail" / "Friends", note("a"))
+    with pytest.raises(HamgateError, match="--ham-folder"):
+        run(tmp_path / "mail")
+    assert run(tmp_path / "mail", ham_folder=["friends"])["ham"] == 1
+
+
+def test_imap_reads_only_what_is_new(daemon, server, run):
+    url = fill(server, "ann", INBOX=["inbox"], Rubbish=["junk"], Sent=["sent"], Trash=["trash"])
+    assert run(url)["read"] == 2
+    assert labelled(daemon) == {"junk": True, "sent": False}
+    assert run(url)["read"] == 0
+    fill(server, "ann", Sent=["later"])
+    assert run(url, dry_run=True)["ham"] == run(url)["read"] == 1
+    assert run(url, ham_folder=["Rubbish"])["read"] == 1
+    assert labelled(daemon) == {"junk": False, "sent": False, "later": False}
+    assert run(url, restart=True)["read"] == 3
+
+
+def test_an_interrupted_import_goes_on_where_it_stopped(daemon, server, run, monkeypatch):
+    url = fill(server, "bob", Junk=["j1", "j2", "j3"], Archive=["a1", "a2", "a3"])
+    monkeypatch.setattr(importer, "ROUND", 2)
+    read = imap.Connection.read
+
+    def hang_up_in_the_second_round(connection, folder, messages):
+        if folder.name == "Archive" and messages[0].uid == 2:
+            connection._client.socket().shutdown(2)
+        return read(connection, folder, messages)
+
+    with monkeypatch.context() as patch, pytest.raises(SourceError, match="Archive"):
+        patch.setattr(imap.Connection, "read", hang_up_in_the_second_round)
+        run(url)
+    assert labelled(daemon) == {"j1": True, "a1": False}
+    total = run(url)
+    assert (total["read"], total["ham"], total["spam"]) == (4, 3, 3)
+
+
+def test_the_password_may_come_from_a_file(daemon, server, tmp_path, run, monkeypatch):
+    fill(server, "cy", Junk=["junk"])
+    url, file = f"imaps://cy@localhost:{server.tls_port}", tmp_path / "password"
+    monkeypatch.delenv(PASSWORD_VARIABLE)
+    with pytest.raises(HamgateError, match="needs a password"):
+        run(url)
+    file.write_bytes(f"\ufeff{PASSWORD}\r\n".encode())
+    output = daemon.run("import", url, "--password-file", file, "--ca-file", server.certificate).stdout
+    assert "0 ham and 1 spam" in output
+    assert f"{url}/Junk" in output
