@@ -1,0 +1,24 @@
+"""The addresses that lead into the console. Light to import, for the bot and the command line."""
+
+from hamgate.daemon.bot import tokens
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.site import Site
+
+PERSONAL = "page"
+PERSONAL_SECONDS = 14 * 86400
+
+
+def address(settings: Settings) -> str | None:
+    """Where a browser on this machine finds the console. None if it is off, or on a bare Unix socket."""
+    listen = settings.web.listen
+    if settings.web.url or not (listen and listen.port):
+        return settings.web.url
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listen.host, listen.host)
+    return f"http://{type(listen)(host, listen.port)}"
+
+
+def personal_link(site: Site, owner: str) -> str | None:
+    """A person's own page. None unless `web.url` says where people can reach it."""
+    if not (url := site.settings.web.url):
+        return None
+    return f"{url}/me/{tokens.issue(site, owner, PERSONAL, PERSONAL_SECONDS)}"
