@@ -97,6 +97,7 @@ class Supervisor:
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536) if most > 0 else 65536, most))
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
         gc.freeze()  # a collection in a child would touch, and so copy, every shared page
+        gc.set_threshold(20_000)
         workers, ready = range(self._counters.workers), False
         try:
             while True:

@@ -3,6 +3,7 @@
 import json
 import logging
 import random
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -91,9 +92,8 @@ class Screener:
     def _decided(
         self, raw: bytes, sender: str | None, to: Sequence[str], mail: Mail | None, probability: float | None
     ) -> Screened:
-        screened = Screened(
-            f"{random.getrandbits(64):016x}", raw, sender, mail, probability, self.version, []
-        )
+        name = f"{int(time.time()):08x}{random.getrandbits(48):012x}"  # in order, which spares the indexes
+        screened = Screened(name, raw, sender, mail, probability, self.version, [])
         self._decide(screened, to, authenticated=False)
         if mail and self.policy.has_lists and mail.authenticated:
             self._decide(screened, to, authenticated=True)

@@ -70,9 +70,8 @@ class SmtpChannel:
         commands = [b"RSET\r\n"] if self._open else []
         self._waste += self._open
         self._open, self._accepted = True, 0
-        commands += _xforward(
-            [item for item in forwarded if item.partition(b"=")[0].upper() in self._attributes]
-        )
+        if forwarded:
+            commands += _xforward([x for x in forwarded if x.partition(b"=")[0].upper() in self._attributes])
         commands.append(b"MAIL FROM:%b\r\n" % sender.without(self._unknown))
         if "PIPELINING" not in self.extensions:
             while len(commands) > 1:

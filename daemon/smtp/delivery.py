@@ -59,6 +59,8 @@ class Transaction:
 
 def combined(replies: list[Reply]) -> Reply:
     """SMTP's one reply: a temporary failure if there is any, else a refusal if there is any."""
+    if len(replies) == 1:
+        return replies[0]
     return max(replies, key=lambda reply: (400 <= reply.code < 500, reply.code >= 500))
 
 
@@ -123,7 +125,7 @@ class Courier:
             else:
                 target.settle(_SPAM, "rejected")
         if to_hold:
-            screened.id = (await self._key(transaction, screened.raw))[:16]  # as at any earlier attempt
+            screened.id = (await self._key(transaction, screened.raw))[:20]  # as at any earlier attempt
             await self._hold(transaction, to_hold, screened)
         for group in groups.values():
             pieces = screened.stamped(group[0].decision, settings)

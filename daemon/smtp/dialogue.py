@@ -45,6 +45,8 @@ class SmtpDialogue(Session):
         finally:
             self._set_rset_state()
             self.gate.leave(self)
+            self._smtp_methods.clear()  # these refer back to us, which would leave us to the collector
+            self._client_connected_cb = self._stream_writer = self._writer = None  # type: ignore[assignment]
 
     def tick(self) -> None:
         if self.gate.stopping and not self._transaction and not self.busy:
@@ -109,7 +111,7 @@ class SmtpDialogue(Session):
         self._forwarded.update(
             {name.encode(): item.encode() for name, item in zip(names, items, strict=True)}
         )
-        return self.say(_OK)
+        return self.say_soon(_OK)
 
     async def smtp_MAIL(self, arg: str | None) -> None:
         settings = self.gate.settings
@@ -140,7 +142,7 @@ class SmtpDialogue(Session):
         if reply.code >= 300:
             self._set_rset_state()
         self.busy = False
-        return self.say(reply.wire)
+        return self.say_soon(reply.wire)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
         if not (transaction := self._transaction):
@@ -151,7 +153,7 @@ class SmtpDialogue(Session):
             return await self.push("452 4.5.3 Too many recipients")
         if self.gate.bot_addresses and plain(recipient.address) in self.gate.bot_addresses:
             transaction.targets.append(Target(recipient, for_bot=True))
-            return self.say(_OK)
+            return self.say_soon(_OK)
         self.busy = True
         try:
             if transaction.channel is None or not transaction.channel.alive:
@@ -163,7 +165,7 @@ class SmtpDialogue(Session):
             transaction.targets.append(Target(recipient))
             self.progress()
         self.busy = False
-        return self.say(reply.wire)
+        return self.say_soon(reply.wire)
 
     async def smtp_DATA(self, arg: str) -> None:
         transaction = self._transaction

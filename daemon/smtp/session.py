@@ -10,7 +10,7 @@ import logging
 from collections import defaultdict
 from typing import Any, cast
 
-from aiosmtpd.smtp import SMTP
+import aiosmtpd.smtp
 
 from hamgate.daemon.screening.gate import Gate
 from hamgate.daemon.smtp.delivery import LOCAL_FAULT
@@ -21,6 +21,10 @@ log = logging.getLogger(__name__)
 
 TOO_BIG = Reply.of("552 5.3.4 The message is over the size limit")
 _NO_ROOM = Reply.of("452 4.3.1 Too much mail in transit; try again later")
+_MOST_UNSAID = 20
+
+# It prepares two log lines for each command, even with its log off.
+aiosmtpd.smtp.sanitized_log = lambda *_, **__: None
 
 
 class _NoHooks:
@@ -33,7 +37,7 @@ class _NoTimer:
         """`Session.tick` does the timing."""
 
 
-class Session(SMTP):
+class Session(aiosmtpd.smtp.SMTP):
     line_length_limit = command_size_limit = 4096
     command_size_limits = defaultdict(lambda: 4096)  # noqa: RUF012 (declared by aiosmtpd)
     verbs: tuple[str, ...] = ()
@@ -58,6 +62,7 @@ class Session(SMTP):
         self._uploaded: asyncio.Future[bool] | None = None
         self._refusal: Reply | None = None
         self._reserved = 0
+        self._unsaid: list[bytes] = []
 
     def __dir__(self) -> tuple[str, ...]:
         return self.verbs  # aiosmtpd looks through every attribute, twice for each connection
@@ -78,7 +83,16 @@ class Session(SMTP):
         elif self._upload and now - self._upload_began > limits.upload_seconds:
             self.hang_up("421 4.4.2 The message took too long to arrive", abort=True)
 
+    def say_soon(self, wire: bytes) -> None:
+        """With the next reply, if the next command is already here (RFC 2920 s3.2)."""
+        if len(self._unsaid) < _MOST_UNSAID and b"\n" in self._reader._buffer:
+            self._unsaid.append(wire)
+        else:
+            self.say(wire)
+
     def say(self, wire: bytes) -> None:
+        if self._unsaid:
+            wire, self._unsaid = b"".join([*self._unsaid, wire]), []
         if self.transport and not self.transport.is_closing():
             cast(asyncio.Transport, self.transport).write(wire)
             if self._paused:  # type: ignore[attr-defined]
@@ -165,5 +179,6 @@ class Session(SMTP):
         return (self._refusal or upload.message()) if whole else None
 
     def free_memory(self) -> None:
-        self.gate.reserve(self._reserved, 0)
-        self._reserved = 0
+        if self._reserved:
+            self.gate.reserve(self._reserved, 0)
+            self._reserved = 0

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 CHUNK = 256 << 10
+_LEADING_DOT = re.compile(rb"\r\n\.")
 _END = b"\r\n.\r\n"
-_PATH = re.compile(rb'\s*(<(?:[^<>"]|"(?:[^"\\]|\\.)*")*+>|[^\s<>]+)(?:\s+(.*))?', re.DOTALL)
+_PATH = re.compile(rb'\s*(<(?:[^<>"]++|"(?:[^"\\]|\\.)*")*+>|[^\s<>]+)(?:\s+(.*))?', re.DOTALL)
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
-_DOT_AFTER_BARE_BREAK = re.compile(rb"(?:\r|(?<!\r)\n)(?=\.[\r\n])")
+_DOT_AFTER_BREAK = re.compile(rb"\.(?<=[\r\n]\.)")  # thrice as fast as searching for either pair
+_LONE_DOT_AFTER_BARE_BREAK = re.compile(rb"\.(?<=[\r\n]\.)(?<!\r\n\.)[\r\n]")
+_BARE_BREAK_BEFORE_LONE_DOT = re.compile(rb"(?:\r|(?<!\r)\n)(?=\.[\r\n])")
 
 
 class Reply(NamedTuple):
@@ -32,19 +35,22 @@ class Path(NamedTuple):
     """As it was typed."""
     mailbox: bytes
     parameters: list[bytes]
+    address: str
+    """Without brackets or a source route (s4.1.1.3); empty for the null sender."""
 
     @classmethod
     def parse(cls, argument: bytes) -> "Path | None":
-        parts = None if _CONTROL.search(argument) else _PATH.fullmatch(argument)
-        return cls(argument, parts[1], (parts[2] or b"").split()) if parts else None
-
-    @property
-    def address(self) -> str:
-        """Without brackets or a source route (s4.1.1.3); empty for the null sender."""
-        text = self.mailbox.decode(errors="replace").removeprefix("<").removesuffix(">").strip()
-        return text.partition(":")[2] if text.startswith("@") and ":" in text else text
+        if _CONTROL.search(argument) or not (parts := _PATH.fullmatch(argument)):
+            return None
+        mailbox, rest = parts.groups(b"")
+        address = mailbox.strip(b"<> \t").decode(errors="replace")
+        if address[:1] == "@":
+            address = address.partition(":")[2] or address
+        return cls(argument, mailbox, rest.split(), address)
 
     def without(self, keywords: frozenset[bytes]) -> bytes:
+        if not self.parameters:
+            return self.argument
         kept = [item for item in self.parameters if item.partition(b"=")[0].upper() not in keywords]
         return self.argument if len(kept) == len(self.parameters) else b" ".join([self.mailbox, *kept])
 
@@ -60,13 +66,15 @@ class DataReader:
     def feed(self, chunk: bytes) -> bytes | None:
         """Once the message has ended, the bytes that follow it."""
         window, rest = self._tail + chunk, None
-        if (end := window.find(_END)) >= 0:
+        dot = _LEADING_DOT.search(window)  # most often the only one is the last
+        if dot and (end := window.find(_END, dot.start())) >= 0:
             text, rest = window[: end + 2], window[end + 5 :]
         else:
             unsure = next((length for length in (4, 3, 2, 1) if window.endswith(_END[:length])), 0)
             text, self._tail = window[: len(window) - unsure], window[len(window) - unsure :]
         if self._pieces is not None and text:
-            text = text.replace(b"\r\n.", b"\r\n")  # s4.5.2
+            if dot and dot.end() <= len(text):
+                text = text.replace(b"\r\n.", b"\r\n")  # s4.5.2
             piece = text[2:] if self.size < 0 else text
             self.size += len(text)
             if (
@@ -87,10 +95,11 @@ class DataReader:
 
 
 def _stuff(text: bytes) -> bytes:
-    if b"\n." not in text and b"\r." not in text:
+    if not _DOT_AFTER_BREAK.search(text):
         return text
-    # Some servers take a bare CR or LF for a line end, and a lone dot after one for the end of DATA.
-    return _DOT_AFTER_BARE_BREAK.sub(b"\r\n", text).replace(b"\r\n.", b"\r\n..")
+    if _LONE_DOT_AFTER_BARE_BREAK.search(text):  # some servers would take it for the end of DATA
+        text = _BARE_BREAK_BEFORE_LONE_DOT.sub(b"\r\n", text)
+    return text.replace(b"\r\n.", b"\r\n..")
 
 
 def encode_data(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:

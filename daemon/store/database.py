@@ -7,10 +7,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
@@ -91,6 +91,21 @@ class Database:
 
         return postgresql.insert(table)  # type: ignore[return-value]
 
+    def bulk(self, statement: sa.Insert) -> Callable[[sa.Connection, Sequence[tuple[Any, ...]]], None]:
+        """Prepare an INSERT for rows of plain values in the table's order, less any serial column.
+
+        On the mail path, SQLAlchemy's own work on each value would cost more than the database's.
+        """
+        table = cast(sa.Table, statement.table)
+        names = [column.name for column in table.c if column is not table.autoincrement_column]
+        text = str(statement.inline().compile(dialect=self.engine.dialect, column_keys=names))
+
+        def run(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+            if rows:
+                connection.exec_driver_sql(text, list(rows))
+
+        return run
+
     def _migrate(self) -> None:
         known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
         with _MIGRATING, self.engine.connect() as connection:
@@ -156,6 +171,7 @@ def _postgres_engine(url: str) -> sa.Engine:
             sa.make_url(url).set(drivername="postgresql+psycopg"),
             connect_args={**patience, "client_encoding": "utf8"},
             hide_parameters=True,
+            paramstyle="format",  # positional, as SQLite's is
             pool_pre_ping=True,
             pool_timeout=WAIT_SECONDS,
         )

@@ -49,10 +49,12 @@ class History:
     def __init__(self, database: Database) -> None:
         self._db = database
         tally = database.insert(tallies)
-        self._tally = tally.on_conflict_do_update(
-            index_elements=list(tallies.primary_key),
-            set_={"messages": tallies.c.messages + tally.excluded.messages},
+        summed = {"messages": tallies.c.messages + tally.excluded.messages}
+        self._tally = database.bulk(
+            tally.on_conflict_do_update(index_elements=tallies.primary_key, set_=summed)
         )
+        self._add = database.bulk(history.insert())
+        self._keep = database.bulk(database.insert(copies).on_conflict_do_nothing())
 
     def record(self, events: Sequence[Event], kept: Sequence[Copy] = ()) -> None:
         counts = Counter(
@@ -60,17 +62,11 @@ class History:
             for e in events
             if e.outcome != "deferred"  # it will come again
         )
-        sums = [
-            {"hour": h, "action": a, "percent": p, "messages": n} for (h, a, p), n in sorted(counts.items())
-        ]
+        rows = [(_search_text(event), *event) for event in events]
         with self._db.write() as connection:
-            if events:
-                connection.execute(history.insert(), [_row(event) for event in events])
-            if kept:
-                keep = self._db.insert(copies).on_conflict_do_nothing()
-                connection.execute(keep, [copy._asdict() for copy in kept])
-            if sums:
-                connection.execute(self._tally, sums)
+            self._add(connection, rows)
+            self._keep(connection, kept)
+            self._tally(connection, [(*key, count) for key, count in sorted(counts.items())])
 
     def search(
         self,
@@ -131,8 +127,6 @@ class History:
                         break
 
 
-def _row(event: Event) -> dict[str, Any]:
-    row = event._asdict()
+def _search_text(event: Event) -> str:
     sender = "" if event.sender == event.from_address else event.sender
-    row["search"] = search_text(sender, event.from_address, event.recipient, event.subject, event.message_id)
-    return row
+    return search_text(sender, event.from_address, event.recipient, event.subject, event.message_id)

@@ -6,6 +6,7 @@ so that a second release can be told apart from a wrong id. Bytes stay while any
 
 import time
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -51,6 +52,7 @@ class DamagedMessage(HamgateError):
 
 
 COLUMNS = [held.c[name] for name in Held._fields]
+_IN_TABLE_ORDER = itemgetter(*held.c.keys())
 WAITING = held.c.state.in_(["held", "releasing"])
 
 
@@ -59,24 +61,21 @@ class Quarantine:
         self._db = database
         body, row = database.insert(bodies), database.insert(held)
         # Both updates lock their row, so a removal on another node cannot take the bytes from under us.
-        self._add_body = body.on_conflict_do_update(
-            index_elements=["key"], set_={"raw": body.excluded.raw, "size": body.excluded.size}
-        )
+        again = {"raw": body.excluded.raw, "size": body.excluded.size}
+        self._add_bodies = database.bulk(body.on_conflict_do_update(index_elements=["key"], set_=again))
         renewed = {column.name: row.excluded[column.name] for column in held.c if column.name != "id"}
-        self._add_row = row.on_conflict_do_update(
-            index_elements=["id"], set_=renewed, where=held.c.state != "held"
+        ended = held.c.state != sa.literal_column("'held'")
+        self._add_rows = database.bulk(
+            row.on_conflict_do_update(index_elements=["id"], set_=renewed, where=ended)
         )
 
     def hold(self, messages: Sequence[tuple[bytes, Sequence[Held]]]) -> None:
         """On disk when it returns. Holding what is already held makes no second copy."""
         raws = {rows[0].body: raw for raw, rows in messages}
-        entries = {row.id: row for _, rows in messages for row in rows}
+        entries = {row.id: _row(row) for _, rows in messages for row in rows}
         with self._db.write() as connection:
-            connection.execute(
-                self._add_body,
-                [{"key": key, "size": len(raw), "raw": raw} for key, raw in sorted(raws.items())],
-            )
-            connection.execute(self._add_row, [_row(entry) for entry in entries.values()])
+            self._add_bodies(connection, [(key, len(raw), raw) for key, raw in sorted(raws.items())])
+            self._add_rows(connection, list(entries.values()))
 
     def search(
         self,
@@ -191,8 +190,8 @@ class Quarantine:
             total += sum(entry.state == "held" for entry in entries)
 
 
-def _row(entry: Held) -> dict[str, object]:
+def _row(entry: Held) -> tuple[object, ...]:
     text = search_text(
         entry.sender, entry.from_address, entry.recipient, entry.subject, entry.id, entry.message
     )
-    return {**entry._asdict(), "search": text, "changed_at": entry.at}
+    return _IN_TABLE_ORDER({**entry._asdict(), "search": text, "changed_at": entry.at})
