@@ -5,6 +5,7 @@ is trimmed so that padding cannot push out the fields that are scored; trimming 
 """
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 from hamgate.features.decoding import decode_words, to_text
@@ -19,8 +20,9 @@ _MAX_UNSCORED = 32_000
 SENDER_FIELDS = frozenset(
     """from sender reply-to to cc subject date message-id in-reply-to references mime-version content-type
     content-transfer-encoding content-disposition content-language x-mailer user-agent x-mimeole organization
-    x-priority x-msmail-priority importance precedence list-id list-unsubscribe list-unsubscribe-post list-post
-    feedback-id auto-submitted thread-index disposition-notification-to errors-to dkim-signature""".split()  # noqa: SIM905
+    x-priority x-msmail-priority importance precedence list-id list-unsubscribe list-unsubscribe-post
+    list-post feedback-id auto-submitted thread-index disposition-notification-to errors-to
+    dkim-signature""".split()  # noqa: SIM905
 )
 """The only fields that are scored. Trace fields, mailbox fields and the marks of filters are not here."""
 
@@ -58,6 +60,7 @@ def first(fields: Fields, name: str) -> str:
     return fields[name][0] if name in fields else ""
 
 
+@lru_cache(maxsize=256)
 def parameter(value: str, name: str) -> str:
     """A MIME parameter, with RFC 2231 continuations and charset undone."""
     pieces: list[bytes] = []

@@ -29,11 +29,16 @@ _SPACING = {
     for spelling in (name, f"/{name}")
 }
 _VOID = frozenset(["img", "input", "br", "hr", "meta", "link", "area", "base", "col", "wbr"])
-_HIDING = re.compile(
-    r"display\s*+:\s*+none|visibility\s*+:\s*+hidden|(?<![\w-])opacity\s*+:\s*+0(?:\.0*+)?+(?![\d.])"
-    r"|(?<=\s)hidden(?=\s*+(?:>|=|[\w-]++=))|(?:left|indent)\s*+:\s*+-\d{4}"
-)
-_FONT_SIZE = re.compile(r"font-size\s*+:\s*+(?:(0(?:\.0*+)?+(?![\d.])|[01](?:\.\d++)?+p[xt]))?")
+# Apart, each pattern starts with a literal, which the regex engine finds far faster than a choice.
+_HIDING = [
+    re.compile(r"display\s*+:\s*+none"),
+    re.compile(r"visibility\s*+:\s*+hidden"),
+    re.compile(r"opacity(?<![\w-]opacity)\s*+:\s*+0(?:\.0*+)?+(?![\d.])"),
+    re.compile(r"hidden(?<=\shidden)(?=\s*+(?:>|=|[\w-]++=))"),
+    re.compile(r"left\s*+:\s*+-\d{4}"),
+    re.compile(r"indent\s*+:\s*+-\d{4}"),
+]
+_NO_FONT = re.compile(r"font-size\s*+:\s*+(?:0(?:\.0*+)?+(?![\d.])|[01](?:\.\d++)?+p[xt])")
 _HREF = re.compile(r"""href\s*+=\s*+["']?\s*+([^"'\s>]*+)""", re.I)
 _LONG_NUMBER = re.compile(r"&#\d{8,}")
 
@@ -73,27 +78,25 @@ def _entities(text: str) -> str:
     return unescape(_LONG_NUMBER.sub(lambda m: "&#" + (m[0][2:].lstrip("0")[:8] or "0"), text))
 
 
+def _hiding_tags(attributes: list[str]) -> dict[int, bool]:
+    """The index of each tag whose style hides text, and whether a font size inside it can undo that."""
+    styles = "\0".join(attributes).lower()
+    found = {}
+    for pattern in (_NO_FONT, *_HIDING) if ":" in styles or "hidden" in styles else ():
+        index = position = 0
+        for match in pattern.finditer(styles):
+            index += styles.count("\0", position, position := match.start())
+            found[index] = (
+                pattern is _NO_FONT
+            )  # Layouts give a cell no size, and a real one to what is in it.
+    return found
+
+
 def _hide(tags: list[str], attributes: list[str], texts: list[str]) -> int:
     """Empty the text that follows each tag inside a hidden element, and count it."""
-    styles = "".join(attributes).lower()
-    if not (
-        "none" in styles
-        or "hidden" in styles
-        or "font-size" in styles
-        or "opacity" in styles
-        or ":-" in styles
-    ):
-        return 0
     hidden = position = 0
-    for start, style in enumerate(attributes):
-        if len(style) < 8 or start < position or tags[start] in _VOID or tags[start][0] in "/!?":
-            continue
-        style = style.lower()
-        if _HIDING.search(style):
-            inherited = False
-        elif (size := _FONT_SIZE.search(style)) and size[1]:
-            inherited = True  # Layouts set a zero size on a cell, and a real size on what is in it.
-        else:
+    for start, inherited in sorted(_hiding_tags(attributes).items()):
+        if start < position or tags[start] in _VOID or tags[start][0] in "/!?":
             continue
         name, closing, depth = tags[start], "/" + tags[start], 0
         for position in range(start, len(tags)):
