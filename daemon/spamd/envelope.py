@@ -1,0 +1,41 @@
+"""Tell a message from the envelope that a spamd client wrote in front of it.
+
+Exim and spamass-milter put X-Envelope-From and X-Envelope-To first, and Exim and procmail an mbox
+`From ` line. They count only above every other header: the server's own Received comes next, so a
+sender cannot write there.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_MOST_BYTES = 256 << 10
+_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)(\S*+)[^\n]*+\n)?((?:X-Envelope-(?:From|To):[^\n]*+\n)*+)")
+_ADDRESS = re.compile(r'(?:"[^"]*+"|[^\s<>,"])++')
+
+
+class Envelope(NamedTuple):
+    preamble: bytes
+    raw: bytes
+    sender: str | None
+    recipients: list[str]
+
+
+def unwrap(message: bytes) -> Envelope:
+    found = _PREAMBLE.match(message, 0, _MOST_BYTES)
+    assert found  # every part of it is optional
+    sender = None if found[1] is None else found[1].decode(errors="replace").strip("<>")
+    recipients = []
+    for line in found[2].decode(errors="replace").split("\n")[:-1]:
+        name, _, value = line.partition(":")
+        if name == "X-Envelope-To":
+            recipients += _ADDRESS.findall(value)
+        else:
+            sender = value.strip().strip("<>")
+    sender = "" if sender == "MAILER-DAEMON" else sender
+    return Envelope(found[0], message[found.end() :], sender, list(dict.fromkeys(recipients)))
+
+
+def qualified(user: str, domains: Sequence[str]) -> str:
+    """A login name is taken to be at the site's first domain."""
+    return f"{user}@{domains[0]}" if user and domains and "@" not in user else user

@@ -1,0 +1,60 @@
+"""TELL: label a message, or take the label back. It blocks, so call it in a thread.
+
+Labels are always the named user's and never the admin's, so their weight is capped. Beyond spamd's
+headers, Moved-To and Moved-From (folder names, percent-encoded) leave it to us what a move means.
+"""
+
+from urllib.parse import unquote
+
+from hamgate.daemon.actions.labels import unlearn
+from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.site import Site
+from hamgate.daemon.sources.folders import FolderNames, move_label
+from hamgate.daemon.spamd.envelope import qualified, unwrap
+from hamgate.daemon.spamd.replies import OK
+from hamgate.daemon.spamd.request import Refusal, Request
+from hamgate.daemon.store import labels, schema
+from hamgate.daemon.text import one_line
+from hamgate.features import excerpt, fingerprint
+from hamgate.models import Model
+
+MOST_TO_REPLAY = 200
+
+
+def tell(site: Site, model: Model, request: Request) -> bytes:
+    """`model` is the one in use."""
+    headers, settings, envelope = request.headers, site.settings, unwrap(request.message)
+    setting, removing = ("local" in headers.get(name, "").lower() for name in ("set", "remove"))
+    if setting and removing:
+        raise Refusal("Set: local and Remove: local do not go together")
+    if not envelope.raw.strip():
+        raise Refusal("The message is empty", "EX_DATAERR")
+    user = one_line(site.policy.owner(qualified(headers.get("user", ""), settings.domains))) or "spamd"
+    done = b""
+    if removing:
+        name = fingerprint(excerpt(envelope.raw), settings.context())
+        if unlearn(site, schema.labels.c.fingerprint == name, schema.labels.c.reporter == user):
+            done = b"DidRemove: local\r\n"
+    elif setting and (spam := _label(site, headers)) is not None:
+        lesson = Lesson(envelope.raw, spam, sender=envelope.sender, owner=user)
+        if site.learn([lesson], user, sync=False).new:
+            done = b"DidSet: local\r\n"
+            _catch_up(site, model)
+    return OK + done + b"\r\n\r\n"
+
+
+def _label(site: Site, headers: dict[str, str]) -> bool | None:
+    if target := headers.get("moved-to"):
+        source = unquote(headers.get("moved-from", "")) or None
+        return move_label(source, unquote(target), FolderNames.of(site.settings.folders))
+    if (kind := headers.get("message-class", "").lower()) not in ("spam", "ham"):
+        raise Refusal("Message-class must be spam or ham")
+    return kind == "spam"
+
+
+def _catch_up(site: Site, model: Model) -> None:
+    """Learn before answering. A long replay would slow the mail, and is left to the services process."""
+    last, rewrites = site.store.marks.numbers(labels.LAST, labels.REWRITES)
+    known = model.meta.get("last_label", 0) if model.meta.get("rewrites") == rewrites else 0
+    if last - known <= MOST_TO_REPLAY:
+        site.sync()
