@@ -5,6 +5,7 @@ Every method blocks and is safe to call from any thread. The first use runs any 
 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.store.alerts import Alerts
+from hamgate.daemon.store.bot import Bot
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.history import History
 from hamgate.daemon.store.inbox import Inbox
@@ -26,6 +27,7 @@ class Store:
         self.rules = Rules(self.database, self.marks)
         self.alerts = Alerts(self.database)
         self.inbox = Inbox(self.database)
+        self.bot = Bot(self.database)
 
     def close(self) -> None:
         self.database.engine.dispose()

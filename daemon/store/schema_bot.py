@@ -1,0 +1,64 @@
+"""The bot's tables. `owner` is a person's address, or a name such as "terminal" or "slack:U123"."""
+
+from sqlalchemy import JSON, Boolean, Column, Double, Index, LargeBinary, Table, Text
+
+from hamgate.daemon.store.schema import Serial, metadata
+
+# Each digest and answer: the ids behind its numbers, and what `yes` would do.
+pages = Table(
+    "bot_pages", metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("site_wide", Boolean, nullable=False),
+    Column("ids", JSON, nullable=False),
+    Column("pending", Text),
+    Index("ix_bot_pages_owner", "owner", "at"),
+)  # fmt: skip
+
+# How to undo each command that changed something.
+deeds = Table(
+    "bot_deeds", metadata,
+    Column("id", Serial, primary_key=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("steps", JSON, nullable=False),
+)  # fmt: skip
+
+# What digests have said about a message: that it is "held", has a second "chance", or is a "question".
+told = Table(
+    "bot_told", metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+)  # fmt: skip
+
+# Held rows that the latest refit would deliver.
+chances = Table(
+    "bot_chances", metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("probability", Double, nullable=False),
+)  # fmt: skip
+
+# Things that may happen only once, or only so often.
+turns = Table(
+    "bot_turns", metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("ix_bot_turns_kind", "kind", "at"),
+)  # fmt: skip
+
+# Answers and alerts that have yet to be accepted by the next hop or by a webhook.
+unsent = Table(
+    "bot_unsent", metadata,
+    Column("id", Serial, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("due", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)  # fmt: skip
