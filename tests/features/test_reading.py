@@ -145,9 +145,8 @@ FRAGMENTS = [
     *(b"Content-Type: %b\n" % kind for kind in (b"text/html", b"message/rfc822", b"image/png; name*0*=x'")),
     *(b"Content-Type: multipart/%b; boundary=b\n" % kind for kind in (b"mixed", b"alternative", b"digest")),
     *(b"Content-Transfer-Encoding: %b\n" % name for name in (b"base64", b"quoted-printable")),
-    *b'\n|\n\n|\n--b\n|\n--b--\n|Subject: |From: |=?utf-7?Q?+2AA-?=|=?|<a href=|<|>|(|"|&#| |word|\xff|\0'.split(
-        b"|"
-    ),
+    *b"\n|\n\n|\n--b\n|\n--b--\n|Subject: |From: |=?utf-7?Q?+2AA-?=|=?".split(b"|"),
+    *b'<a href=|<|>|(|"|&#| |word|\xff|\0'.split(b"|"),
 ]
 
 
