@@ -133,5 +133,40 @@ folders:
 web:
   # The console, the JSON API, /metrics and /healthz.
   listen: 127.0.0.1:10028
+  # Where people reach the console through your HTTPS proxy: https://spam.example.com. With it,
+  # digests link to each person's own page.
+  url: null
 
 bot:
+  # Sends digests and takes commands. A bare name stands for that name at each of `domains`.
+  address: hamgate
+  # People forward missed spam here.
+  spam_address: hamgate-spam
+  # People forward good mail that was tagged here.
+  ham_address: hamgate-ham
+  # They get the digest of mail that nobody owns, and may use the admin commands. They must be at
+  # one of `domains`. With none, it is postmaster at the first.
+  admins: []
+  # When to send digests, written like retrain.schedule; null is never.
+  digest_schedule: "0 8 * * *"
+  # The most held messages in one digest. The rest wait for the next.
+  digest_size: 200
+  # How long a reply to the bot's mail is obeyed without confirmation.
+  token_days: 14
+  # Obey mail whose From domain is authenticated. Turn it off if your server lets people send under
+  # a colleague's address.
+  trust_authenticated: true
+  slack:
+    # Turns on the slash command at /chat/slack on web.listen.
+    signing_secret: null
+    # The member ids of those who may use it. They act as admins.
+    users: []
+    # An incoming webhook's URL, for alerts.
+    webhook: null
+  mattermost:
+    # Turns on the slash command at /chat/mattermost on web.listen.
+    token: null
+    # The user ids of those who may use it. They act as admins.
+    users: []
+    # An incoming webhook's URL, for alerts.
+    webhook: null

@@ -197,6 +197,9 @@ class Settings(Section):
         for alias, owner in self.aliases.items():
             if "@" in alias and "@" not in owner:
                 raise ValueError(f"aliases: the address {alias} must belong to an address, not to {owner}")
+        for admin in self.bot.admins:
+            if admin.rpartition("@")[2] not in self.domains:
+                raise ValueError(f"bot: the admin {admin} must be at one of `domains`")
         return self
 
     @property

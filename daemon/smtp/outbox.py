@@ -15,6 +15,10 @@ class Refused(HamgateError):
     """The next hop said 5xx: trying again will not help."""
 
 
+class Deferred(HopError):
+    """The next hop said 4xx about this message; others may still pass."""
+
+
 class Outbox:
     def __init__(self, settings: Settings) -> None:
         self._name = str(settings.hop)
@@ -45,4 +49,4 @@ class Outbox:
         except HopError as error:
             raise HopError(f"the next hop, {self._name}, is unavailable: {error}") from None
         if reply.code >= 300:
-            raise (Refused if reply.code >= 500 else HopError)(f"the next hop answered {reply.text}")
+            raise (Refused if reply.code >= 500 else Deferred)(f"the next hop answered {reply.text}")

@@ -11,6 +11,7 @@ from hamgate.daemon.store.schema import marks
 class Marks:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._secrets: dict[str, str] = {}
 
     def add(self, connection: sa.Connection, key: str, amount: int = 1) -> int:
         """Raise a counter. Its row stays locked until the commit, which puts writers in order."""
@@ -50,9 +51,10 @@ class Marks:
     def secret(self, name: str) -> str:
         """A random value, made at first use and the same on every node."""
         key = f"secret:{name}"
-        if "" not in (found := self.texts(key)):
-            insert = self._db.insert(marks).values(key=key, number=0, text=secrets.token_urlsafe(32))
-            with self._db.write() as connection:
-                connection.execute(insert.on_conflict_do_nothing())
-            found = self.texts(key)
-        return found[""]
+        if name not in self._secrets:
+            if "" not in self.texts(key):
+                insert = self._db.insert(marks).values(key=key, number=0, text=secrets.token_urlsafe(32))
+                with self._db.write() as connection:
+                    connection.execute(insert.on_conflict_do_nothing())
+            self._secrets[name] = self.texts(key)[""]
+        return self._secrets[name]
