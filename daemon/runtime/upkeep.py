@@ -22,6 +22,7 @@ def jobs(site: Site) -> list[Job]:
     return [
         Job("retrain", site.settings.retrain.schedule, retrain_if_news),
         Job("expire", "@every 10m", expire),
+        Job("index", "@every 1m", lambda site: site.store.history.blooms.update()),
     ]
 
 

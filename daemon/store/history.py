@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from hamgate.daemon.store.bloom import Blooms
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.schema import copies, history, tallies
-from hamgate.daemon.store.search import matching, search_text
+from hamgate.daemon.store.search import matching, search_text, words_of
 from hamgate.daemon.text import one_line
 
 BATCH = 2000
@@ -48,6 +49,7 @@ _COLUMNS = [history.c[name] for name in Event._fields]
 class History:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self.blooms = Blooms(database)
         tally = database.insert(tallies)
         summed = {"messages": tallies.c.messages + tally.excluded.messages}
         self._tally = database.bulk(
@@ -78,13 +80,23 @@ class History:
         **fields: str,
     ) -> list[Event]:
         """Newest first. `fields` may be sender, recipient and subject; `text` may be any, or an id."""
-        query = sa.select(*_COLUMNS).order_by(history.c.row.desc()).limit(limit).offset(offset)
+        query = sa.select(*_COLUMNS).order_by(history.c.row.desc())
         if owner is not None:
             query = query.where(history.c.owner == owner)
-        query = query.where(*matching(history, "", **fields))
+        by_id = query.where(history.c.id == one_line(text.strip()), *matching(history, "", **fields))
+        query, words = query.where(*matching(history, text, **fields)), words_of(text, *fields.values())
         with self._db.read() as connection:
-            by_id = text and connection.execute(query.where(history.c.id == one_line(text.strip()))).all()
-            return [Event(*row) for row in by_id or connection.execute(query.where(*matching(history, text)))]
+            if text and connection.execute(by_id.limit(1)).first():
+                query, words = by_id, []
+            if owner is not None or not words:
+                return [Event(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+            found: list[Event] = []
+            end = None if limit is None else offset + limit
+            for part in self.blooms.narrowed(connection, query, words):
+                found += map(Event._make, connection.execute(part.limit(end and end - len(found))))
+                if len(found) == end:
+                    break
+            return found[offset:]
 
     def get(self, message: str, *, owner: str | None = None) -> list[Event]:
         """A message's rows, one for each recipient."""

@@ -48,8 +48,23 @@ history = Table(
     Column("detail", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("size", Integer, nullable=False),
-    Index("ix_history_at", "at", "probability"),
+    Index("ix_history_at", "at", "probability", "rule", "outcome"),  # all that a threshold's preview reads
     Index("ix_history_owner", "owner", "at"),
+)  # fmt: skip
+
+# Filters that speed up a search of the history: see bloom.py. They can always be rebuilt.
+bloom_spans = Table(
+    "bloom_spans", metadata,
+    Column("span", BigInteger, primary_key=True, autoincrement=False),
+    Column("witness", BigInteger, nullable=False),
+    Column("message", Text, nullable=False),
+)  # fmt: skip
+
+bloom_cells = Table(
+    "bloom_cells", metadata,
+    Column("span", BigInteger, primary_key=True, autoincrement=False),
+    Column("cell", Integer, primary_key=True, autoincrement=False),
+    Column("bits", LargeBinary, nullable=False),
 )  # fmt: skip
 
 # History summed by hour, action and whole percent of probability (-1: unscored).

@@ -36,9 +36,23 @@ def upgrade() -> None:
         sa.Column("size", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("row"),
     )
-    op.create_index("ix_history_at", "history", ["at", "probability"], unique=False)
+    op.create_index("ix_history_at", "history", ["at", "probability", "rule", "outcome"], unique=False)
     op.create_index(op.f("ix_history_id"), "history", ["id"], unique=False)
     op.create_index("ix_history_owner", "history", ["owner", "at"], unique=False)
+    op.create_table(
+        "bloom_spans",
+        sa.Column("span", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("witness", sa.BigInteger(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("span"),
+    )
+    op.create_table(
+        "bloom_cells",
+        sa.Column("span", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("cell", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("bits", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("span", "cell"),
+    )
     op.create_table(
         "tallies",
         sa.Column("hour", sa.BigInteger(), autoincrement=False, nullable=False),

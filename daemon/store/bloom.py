@@ -1,0 +1,123 @@
+"""Bloom filters that let a search of the history skip the rows in which a word cannot occur.
+
+Rows are numbered, and each GROUP of them has a filter of the 3- and 4-byte pieces of their text.
+Filters are built for a SPAN of rows at a time, away from the mail path, and stored by cell, so that
+a search reads only the cells that its own pieces fall in. They hold no text. They only narrow a
+query: rows without a filter are read in full, so the result is the same with or without them.
+A word of one or two bytes narrows nothing.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from hamgate.daemon.store.database import Database
+from hamgate.daemon.store.schema import bloom_cells, bloom_spans, history
+
+GROUP = 64
+SPAN = 480 * GROUP  # two cells then fill a page of the database
+CELL_BITS = 11
+MOST_PIECES = 64
+Cells = NDArray[np.integer[Any]]
+
+# SQLite gives a number out again once every later row is deleted. So a span's filters count only
+# while a later row, its witness, is still there.
+_WITNESSED = sa.exists().where(history.c.row == bloom_spans.c.witness, history.c.id == bloom_spans.c.message)
+
+
+def _hashed(values: Cells) -> tuple[Cells, Cells]:
+    """A cell for each value, and two bits."""
+    hashed = (values * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)
+    return hashed >> (32 - CELL_BITS), np.uint32(1) << (hashed >> 10 & 31) | np.uint32(1) << (
+        hashed >> 15 & 31
+    )
+
+
+def _pieces(text: str) -> tuple[Cells, Cells]:
+    """For every three bytes, a cell and the bits there: two for those bytes, two for them and the next."""
+    data = text.encode() + b" "
+    fours: Cells = np.ndarray(max(len(data) - 3, 0), "<u4", data, strides=[1]).copy()
+    cells, bits = _hashed(fours & 0xFFFFFF)
+    bits[:-1] |= _hashed(fours[:-1])[1]
+    return cells, bits
+
+
+def _within(span: int) -> sa.ColumnElement[bool]:
+    return history.c.row.between(span * SPAN, (span + 1) * SPAN - 1)
+
+
+def _spans(connection: sa.Connection) -> range:
+    """Oldest first. The last one is still filling."""
+    ends = (sa.select(end(history.c.row)).scalar_subquery() for end in (sa.func.min, sa.func.max))
+    first, last = connection.execute(sa.select(*ends)).one()
+    return range(0) if last is None else range(first // SPAN, last // SPAN + 1)
+
+
+class Blooms:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def update(self) -> None:
+        """Drop the filters that no longer count, and build those of every full span."""
+        with self._db.write() as connection:
+            if not self._db.is_sqlite:  # wait for writers that hold lower numbers than we can see
+                connection.exec_driver_sql("LOCK TABLE history IN SHARE MODE")
+            full = _spans(connection)[:-1]
+            stale = bloom_spans.delete().where(~_WITNESSED).returning(bloom_spans.c.span)
+            connection.execute(
+                bloom_cells.delete().where(bloom_cells.c.span.in_(connection.scalars(stale).all()))
+            )
+            done = set(connection.scalars(sa.select(bloom_spans.c.span)))
+        for span in reversed(full):
+            if span not in done:
+                self._build(span)
+
+    def _build(self, span: int) -> None:
+        filters = np.zeros((SPAN // GROUP, 1 << CELL_BITS), "<u4")
+        later = sa.select(history.c.row, history.c.id).where(history.c.row >= (span + 1) * SPAN)
+        texts = sa.select(history.c.search).where(history.c.row.between(sa.bindparam("a"), sa.bindparam("z")))
+        with self._db.read() as connection:
+            if not (witness := connection.execute(later.order_by(history.c.row).limit(1)).first()):
+                return
+            for start, cells in zip(range(span * SPAN, (span + 1) * SPAN, GROUP), filters, strict=True):
+                found = connection.scalars(texts, {"a": start, "z": start + GROUP - 1})
+                np.bitwise_or.at(cells, *_pieces(" ".join(found)))
+        claim = self._db.insert(bloom_spans).values(span=span, witness=witness.row, message=witness.id)
+        rows = [{"span": span, "cell": cell, "bits": bits.tobytes()} for cell, bits in enumerate(filters.T)]
+        with self._db.write() as connection:
+            if connection.execute(claim.on_conflict_do_nothing().returning(bloom_spans.c.span)).first():
+                connection.execute(bloom_cells.insert(), rows)
+
+    def narrowed(
+        self, connection: sa.Connection, query: sa.Select[Any], words: Sequence[str]
+    ) -> Iterator[sa.Select[Any]]:
+        """`query` for one span after another, newest first, less groups that lack any of the words."""
+        wanted: dict[int, int] = {}
+        pieces = [piece for word in words for piece in zip(*_pieces(word), strict=True)]
+        for cell, bits in pieces[:: len(pieces) // MOST_PIECES + 1]:
+            wanted[int(cell)] = wanted.get(int(cell), 0) | int(bits)
+        built = sa.exists().where(bloom_spans.c.span == bloom_cells.c.span, _WITNESSED)
+        stored = sa.select(bloom_cells.c.cell, bloom_cells.c.bits).where(
+            bloom_cells.c.cell.in_(wanted), built
+        )
+        for span in reversed(_spans(connection)):
+            possible = np.ones(SPAN // GROUP, bool)
+            for cell, data in connection.execute(stored.where(bloom_cells.c.span == span)):
+                possible &= np.frombuffer(data, "<u4") & wanted[cell] == wanted[cell]
+            if possible.mean() > 0.5:
+                yield query.where(_within(span))
+            elif possible.any():
+                yield self._only(query, (span * SPAN + GROUP * np.flatnonzero(possible)).tolist())
+
+    def _only(self, query: sa.Select[Any], starts: list[int]) -> sa.Select[Any]:
+        if not self._db.is_sqlite:
+            array = sa.literal(
+                [start + step for start in starts for step in range(GROUP)], sa.ARRAY(sa.BigInteger)
+            )
+            return query.where(history.c.row == sa.any_(array))
+        start = sa.func.json_each(json.dumps(starts)).table_valued("value").c.value
+        return query.where(history.c.row.between(start, start + (GROUP - 1)))
