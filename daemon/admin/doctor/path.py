@@ -1,0 +1,145 @@
+"""Checks on the way that mail takes: our listeners, the next hop, loops, size and SMTPUTF8."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from hamgate.daemon.admin.doctor.finding import Finding
+from hamgate.daemon.admin.doctor.postfix import Feeder, feeders
+from hamgate.daemon.admin.setup.postfix import rejects
+from hamgate.daemon.admin.setup.script import reachable
+from hamgate.daemon.config.settings import Relay, Settings
+from hamgate.daemon.config.values import Endpoint, Hop
+from hamgate.daemon.smtp.connection import HopError
+from hamgate.daemon.smtp.handshake import connect
+from hamgate.daemon.smtp.maildir import EVERYTHING
+
+SECONDS = 10
+HEADROOM = 1024  # for our headers
+
+
+class Offer(NamedTuple):
+    """What a server takes."""
+
+    name: str
+    size: int
+    """0 is no limit."""
+    smtputf8: bool
+
+    @classmethod
+    def of(cls, name: str, extensions: Mapping[str, str]) -> "Offer":
+        size = extensions.get("SIZE", "")
+        return cls(name, int(size) if size.isdecimal() else 0, "SMTPUTF8" in extensions)
+
+
+async def check(settings: Settings, front: Endpoint | None) -> list[Finding]:
+    listeners = {"SMTP": settings.listen, "LMTP": settings.lmtp.listen, "spamd": settings.spamd.listen}
+    found = [await _listener(name, reachable(at)) for name, at in listeners.items() if at and at.port != 0]
+    postfix = feeders(settings.listen) if settings.listen else []
+    fronts = [Offer(f"Postfix's {each.service}", each.size, each.smtputf8) for each in postfix]
+    if front:
+        try:
+            plain = {"next_hop": Hop("smtp", front), "relay": Relay(starttls="off")}
+            fronts = [await _ask(str(front), settings.model_copy(update=plain))]
+        except HopError as error:
+            found.append(Finding("front", "problem", f"{front} is unavailable: {error}.", "Check --front."))
+    try:
+        hop = await _ask("the next hop", settings)
+    except HopError as error:
+        advice = "Start it, or correct next_hop and relay. Until then mail is deferred."
+        text = f"{settings.hop} is unavailable: {error}."
+        return [*found, Finding("next_hop", "problem", text, advice), await _loop(settings, postfix)]
+    found += [_next_hop(settings), await _loop(settings, postfix)]
+    return [*found, _size(settings, fronts, hop), _smtputf8(fronts, hop), *_bounces(settings, postfix)]
+
+
+async def _ask(name: str, settings: Settings) -> Offer:
+    if settings.hop.protocol == "maildir":
+        return Offer.of(name, EVERYTHING)
+    relay = settings.relay.model_copy(update={"timeout": min(settings.relay.timeout, SECONDS)})
+    with closing(await connect(settings.model_copy(update={"relay": relay}))) as channel:
+        return Offer.of(name, channel.extensions)
+
+
+async def _first_line(endpoint: Endpoint, question: bytes = b"") -> str:
+    """Empty if nothing answers."""
+    try:
+        async with asyncio.timeout(SECONDS):
+            if endpoint.port is None:
+                reader, writer = await asyncio.open_unix_connection(endpoint.host)
+            else:
+                reader, writer = await asyncio.open_connection(endpoint.host, endpoint.port)
+            with closing(writer):
+                writer.write(question)
+                return (await reader.readline()).decode(errors="replace").strip()
+    except (OSError, ValueError):
+        return ""
+
+
+async def _listener(name: str, endpoint: Endpoint) -> Finding:
+    line = await _first_line(endpoint, b"PING SPAMC/1.5\r\n\r\n" if name == "spamd" else b"")
+    if line.endswith(" PONG") or (line.startswith("220 ") and " hamgate " in line):
+        return Finding("daemon", "ok", f"{name} answers on {endpoint}.")
+    if line:
+        advice = "If that is another program, stop it or choose another port."
+        return Finding("daemon", "problem", f"{endpoint} answers {line[:80]!r}.", advice)
+    return Finding("daemon", "warning", f"{name} does not answer on {endpoint}.", "Run `hamgate serve`.")
+
+
+def _next_hop(settings: Settings) -> Finding:
+    if settings.next_hop is None and (settings.listen or settings.lmtp.listen):
+        text = f"None is set, so relayed mail stays in {Path(settings.hop.endpoint.host)}."
+        return Finding("next_hop", "warning", text, "Set next_hop; with spamd alone, set `listen: null`.")
+    return Finding("next_hop", "ok", f"{settings.hop} takes mail.")
+
+
+async def _loop(settings: Settings, postfix: list[Feeder]) -> Finding:
+    hop = settings.hop
+    if looping := [each.service for each in postfix if each.listens_on(hop.endpoint)]:
+        text = f"The next hop is Postfix's {looping[0]}, which sends mail back to hamgate."
+        return Finding("loop", "problem", text, "Give next_hop a port of its own: `hamgate setup postfix`.")
+    greeting = "" if hop.protocol == "maildir" else await _first_line(hop.endpoint)
+    ours = [await _first_line(reachable(at)) for at in (settings.listen, settings.lmtp.listen) if at]
+    if " hamgate " in greeting and greeting in ours:  # each daemon greets with an id of its own
+        return Finding(
+            "loop", "problem", "The next hop is this hamgate.", "Point next_hop at the mail server."
+        )
+    return Finding("loop", "ok", "The next hop is not known to send mail back.")
+
+
+def _size(settings: Settings, fronts: list[Offer], hop: Offer) -> Finding:
+    ours = settings.limits.message_size
+    for front in fronts:
+        takes = f"{front.name} takes {f'{front.size} bytes' if front.size else 'any size'}"
+        if not 0 < front.size <= ours:
+            advice = "Raise limits.message_size or lower that server's limit, or the largest mail is refused."
+            return Finding("size", "problem", f"{takes}, but hamgate only {ours}.", advice)
+        if 0 < hop.size < front.size + HEADROOM:
+            text = f"{takes}, but {hop.name} only {hop.size}, and hamgate adds headers."
+            return Finding(
+                "size", "problem", text, "Raise the next hop's limit, or the largest mail bounces."
+            )
+    if not fronts and 0 < hop.size < ours:
+        text = f"The next hop takes only {hop.size} bytes, and hamgate {ours}."
+        return Finding("size", "warning", text, "Keep the server in front below that; --front checks it.")
+    return Finding(
+        "size", "ok", f"Mail of up to {min([ours, *(f.size for f in fronts)])} bytes gets through."
+    )
+
+
+def _smtputf8(fronts: list[Offer], hop: Offer) -> Finding:
+    offering = [front.name for front in fronts if front.smtputf8]
+    advice = "Turn SMTPUTF8 off in front (Postfix: smtputf8_enable = no), or mail that needs it bounces."
+    if hop.smtputf8 or (fronts and not offering):
+        return Finding("smtputf8", "ok", "No server offers it ahead of one that lacks it.")
+    if offering:
+        return Finding("smtputf8", "problem", f"{offering[0]} offers it, but {hop.name} does not.", advice)
+    return Finding("smtputf8", "warning", "The next hop does not offer it, so neither does hamgate.", advice)
+
+
+def _bounces(settings: Settings, postfix: list[Feeder]) -> Iterator[Finding]:
+    if rejects(settings) and any(each.after_queue for each in postfix):
+        text = "A reject threshold is set behind Postfix's queue, so spam bounces to forged senders."
+        yield Finding("bounces", "problem", text, "Turn it off, or `hamgate setup postfix --before-queue`.")
