@@ -12,12 +12,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import psutil
 import yaml
 
-from benchmarks import traffic
+from benchmarks.speed import traffic
 
 HAMGATE = [sys.executable, "-P", "-m", "hamgate"]
 
@@ -28,12 +28,21 @@ def read_mail(folder: Path) -> list[bytes]:
     return [re.sub(rb"\r?\n", b"\r\n", file.read_bytes().removesuffix(b"\n") + b"\n") for file in files]
 
 
-def trained_state(train: Path, folder: Path) -> Path:
-    """The state of a site that has learned from a corpus split and retrained."""
-    (config := folder / "config.yaml").write_text("state_dir: state\n")
-    for command in ["learn", "--spam", train / "spam", "--ham", train / "ham"], ["train"]:
-        subprocess.run([*HAMGATE, *command, "--config", config], check=True, stdout=subprocess.DEVNULL)
-    return folder / "state"
+class Trained(NamedTuple):
+    """A site that has learned from a corpus's train split and retrained."""
+
+    train: Path
+    test: Path
+    config: Path
+    state: Path
+
+    @classmethod
+    def on(cls, corpus: Path, folder: Path) -> Self:
+        site = cls(corpus / "train", corpus / "test", folder / "config.yaml", folder / "state")
+        site.config.write_text("state_dir: state\n")
+        for command in ["learn", "--spam", site.train / "spam", "--ham", site.train / "ham"], ["train"]:
+            subprocess.run([*HAMGATE, *command, "-c", site.config], check=True, stdout=subprocess.DEVNULL)
+        return site
 
 
 @dataclass
@@ -113,7 +122,7 @@ async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
                     if process.poll() is not None:
                         raise RuntimeError(Path(log.name).read_text()) from None
                     await asyncio.sleep(0.01)
-            await asyncio.sleep(2)  # the services start
+            await asyncio.sleep(3)  # the services start
             yield rig
         finally:
             process.terminate()
