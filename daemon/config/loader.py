@@ -7,6 +7,7 @@ look like. Each error names the file, the line and the cause.
 import difflib
 import logging
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -114,6 +115,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
         problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
     if text.lstrip(b" ").startswith(b"\t"):
         return f"{problem}; indent with spaces, not tabs"
+    if text.startswith(b"```"):
+        return f"{problem}; remove the ``` lines that came with the pasted text"
+    if nbsp := re.search(rb"(?m)(?:^ *|:)\xc2\xa0", data):
+        place = data.count(b"\n", 0, nbsp.end()) + 1
+        return f"{problem}; line {place} has a no-break space, so type a plain one there"
     if any(mark in text for mark in (b": *", b": @", b": [:")):
         return f"{problem}; put a value that starts with *, @ or [ in quotes"
     if "mapping values" in problem or "document start" in problem:
@@ -163,6 +169,8 @@ class ConfigFile:
             raise ConfigError(f"{self.path}: {error.strerror}") from None
         if len(data) > MAX_BYTES:
             raise ConfigError(f"{self.path}: larger than {MAX_BYTES >> 20} MB")
+        if self.text.strip() and not data.strip():  # as a save on a full disk leaves it
+            raise ConfigError(f"{self.path} is empty; for the defaults, put a comment in it")
         settings = parse_settings(data, self.path)
         self.text = data
         return settings

@@ -50,6 +50,8 @@ def test_files_as_people_save_them_mean_the_same(saved):
         ("workers: 1\nworkers: 2\n", "line 2: 'workers' is repeated; it is already set on line 1"),
         ("workers: 1\ntresholds: {}\n", "line 2: tresholds: unknown setting; did you mean 'thresholds'?"),
         ("thresholds:\n\ttag: 0.9\n", "indent with spaces, not tabs"),
+        ("```yaml\nworkers: 1\n```\n", "remove the ``` lines"),
+        ("workers:\xa01\nshadow: true\n", "line 1 has a no-break space"),
         ("Our settings\nworkers: 1\n", "start any title or note above with #"),
         ("retrain:\n  schedule: */5 * * * *\n", "in quotes"),
         ("retrain: {schedule: '0 3 30 2 *'}\n", "never fires"),
@@ -79,6 +81,14 @@ def test_words_that_yaml_would_convert_stay_as_typed():
         "12:30",
         "0025",
     ]
+
+
+def test_a_save_that_leaves_the_file_empty_keeps_the_settings(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("shadow: true\n")
+    file = ConfigFile(path)
+    path.write_text("")
+    file.reload()
+    assert file.settings.shadow and "is empty" in file.error
 
 
 def test_an_edit_that_needs_a_restart_keeps_the_running_value(tmp_path):
