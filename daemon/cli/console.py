@@ -1,10 +1,44 @@
 """`hamgate console`."""
 
-from hamgate.daemon.cli.common import ConfigOption, load_settings
+from typing import Annotated
+
+import typer
+
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
 
 
-def console(config: ConfigOption = None) -> None:
-    """Print the console's address."""
-    from hamgate.daemon.web.links import address
+def console(
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Make a new credential, and end all sessions.")
+    ] = False,
+    person: Annotated[
+        str, typer.Option("--for", metavar="ADDRESS", help="Link to a person's own page.")
+    ] = "",
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Print a link that signs you in to the console, and the credential for the API."""
+    from hamgate.daemon.actions.rules import scope_of
+    from hamgate.daemon.web import access, links
 
-    print(address(load_settings(config)))
+    site = open_site(config, existing=True)
+    if not (listen := site.settings.web.listen):
+        fail("the console is off: set web.listen, such as 127.0.0.1:10028")
+    if not (address := links.address(site.settings)):
+        fail(f"the console is on {listen}: set web.url to the address of the proxy in front of it")
+    if renew:
+        access.renew(site)
+    if person:
+        if "@" not in (owner := scope_of(site, person)):
+            fail("--for takes a person's address, such as ann@example.com")
+        link = address + links.personal_path(site, owner)
+        return emit({"owner": owner, "link": link}) if json else print(link)
+    link, credential = address + access.sign_in_path(site), access.credential(site)
+    metrics = access.metrics_token(site)
+    if json:
+        return emit({"url": address, "link": link, "credential": credential, "metrics_token": metrics})
+    print(f"Open this link within {access.LINK_SECONDS // 60} minutes to sign in:\n\n  {link}\n")
+    print(f"Console        {address}\nCredential     {credential}\nMetrics token  {metrics}")
+    if listen.is_local and not site.settings.web.url:
+        print(f"\nFrom another machine, first run: ssh -L {listen.port}:{listen} {site.settings.name}")
+    return None

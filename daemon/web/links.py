@@ -5,7 +5,6 @@ from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.site import Site
 
 PERSONAL = "page"
-PERSONAL_SECONDS = 14 * 86400
 
 
 def address(settings: Settings) -> str | None:
@@ -17,8 +16,11 @@ def address(settings: Settings) -> str | None:
     return f"http://{type(listen)(host, listen.port)}"
 
 
+def personal_path(site: Site, owner: str) -> str:
+    return f"/me/{tokens.issue(site, owner, PERSONAL, site.settings.bot.token_days * 86400)}"
+
+
 def personal_link(site: Site, owner: str) -> str | None:
     """A person's own page. None unless `web.url` says where people can reach it."""
-    if not (url := site.settings.web.url):
-        return None
-    return f"{url}/me/{tokens.issue(site, owner, PERSONAL, PERSONAL_SECONDS)}"
+    web = site.settings.web
+    return web.url + personal_path(site, owner) if web.url and web.listen else None

@@ -1,13 +1,67 @@
 """The console's place in the daemon."""
 
+import logging
 import socket
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from multidict import MultiDict
+
+from hamgate.daemon.bot import chat
 from hamgate.daemon.runtime.counters import Counters
 from hamgate.daemon.site import Site
+from hamgate.daemon.web import api, guard, monitoring, pages, rendering
+from hamgate.daemon.web.pages.models import TRAINER, Trainer
+from hamgate.daemon.web.threads import POOL, SITE
+from hamgate.daemon.web.visit import Visit
+
+THREADS = 8
+FORM_BYTES = 256 << 10
+
+
+@web.middleware
+async def _refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Refuse programs in JSON, and people with a page."""
+    try:
+        return await handler(request)
+    except web.HTTPClientError as refusal:
+        if request.path.startswith("/api/"):
+            return api.error(refusal.status, refusal.text or refusal.reason)
+        if refusal.status == 404:
+            return Visit(request, MultiDict()).render(
+                "problem", 404, status=404, text="There is no such page."
+            )
+        raise
+
+
+def application(site: Site, counters: Counters, pool: ThreadPoolExecutor) -> web.Application:
+    app = web.Application(middlewares=[_refusals, guard.guard], client_max_size=FORM_BYTES)
+    app[SITE], app[POOL], app[TRAINER] = site, pool, Trainer()
+    app.on_response_prepare.append(guard.add_headers)
+    app.add_routes([*pages.routes(), *api.routes(), *chat.routes(site)])
+    app.router.add_get("/static/{name}", rendering.static_file)
+    monitoring.mount(app, counters)
+    return app
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs a traceback for each malformed request, and quotes it, tokens and all."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | ConnectionError))
 
 
 @asynccontextmanager
 async def serving(site: Site, counters: Counters, listener: socket.socket) -> AsyncIterator[None]:
-    yield
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    pool = ThreadPoolExecutor(THREADS, "web")
+    runner = web.AppRunner(application(site, counters, pool), access_log=None, shutdown_timeout=10)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield
+    finally:
+        await runner.cleanup()
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,201 @@
+"""The JSON API, as docs/api.md describes it. Every call needs the admin's credential as a bearer token.
+
+A session cookie does not count, so no other site's page can make a call. Errors are {"error": TEXT}.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from hamgate.daemon.actions import labels, messages, quarantine
+from hamgate.daemon.actions.status import status as site_status
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.site import Site
+from hamgate.daemon.text import one_line
+from hamgate.daemon.web import access, problems
+from hamgate.daemon.web.threads import SITE, blocking
+
+PREFIX = "/api/v1"
+Text = Annotated[str, Field(max_length=320), AfterValidator(one_line)]
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class ById(Query):
+    id: Text
+
+
+class Scoring(Query):
+    sender: Text | None = None
+    recipient: Text = ""
+    reasons: int = Field(default=0, ge=0, le=100)
+
+
+class Labelling(Query):
+    label: Literal["spam", "ham"]
+
+
+class LabellingById(Labelling, ById):
+    pass
+
+
+class Unlabelling(Query):
+    id: int = Field(ge=1, lt=2**63)
+
+
+class Releasing(ById):
+    learn: bool = True
+
+
+class Search(Query):
+    q: Text = ""
+    sender: Text = ""
+    recipient: Text = ""
+    subject: Text = ""
+    limit: int = Field(default=50, ge=1, le=1000)
+    offset: int = Field(default=0, ge=0, le=100_000)
+
+    def run(self, search: Callable[..., list[Any]]) -> list[Any]:
+        return search(self.q, **self.model_dump(exclude={"q"}))
+
+
+def _message(body: bytes) -> bytes:
+    if not body or body.isspace():
+        raise HamgateError("the body is empty; send the message's own bytes")
+    return body
+
+
+def score(site: Site, query: Scoring, body: bytes) -> object:
+    screener = site.screener
+    screened = screener.judge(_message(body), query.sender, [query.recipient])
+    [decision] = screened.decisions
+    reasons = screener.model.explain(screened.mail, query.reasons) if query.reasons and screened.mail else []
+    return {
+        "probability": screened.probability,
+        "action": decision.action,
+        "points": screened.points(decision),
+        "rule": decision.rule,
+        "model": screened.model,
+        "reasons": [reason._asdict() for reason in reasons],
+    }
+
+
+def learn(site: Site, query: Labelling, body: bytes) -> object:
+    return {"labels": site.learn([Lesson(_message(body), query.label == "spam")]).ids}
+
+
+def label(site: Site, query: LabellingById, _: bytes) -> object:
+    return {"labels": labels.label(site, query.id, query.label == "spam")}
+
+
+def unlabel(site: Site, query: Unlabelling, _: bytes) -> object:
+    return {"undone": labels.undo(site, [query.id])}
+
+
+def history(site: Site, query: Search, _: bytes) -> object:
+    return {"messages": [event._asdict() for event in query.run(site.store.history.search)]}
+
+
+def message(site: Site, query: ById, _: bytes) -> object:
+    found = messages.find(site, query.id)
+    explanation = messages.explain(site, found)
+    return {
+        "id": found.id,
+        "events": [event._asdict() for event in found.events],
+        "held": [entry.record() for entry in found.held],
+        "reasons": [reason._asdict() for reason in explanation.reasons] if explanation else None,
+        "text": explanation.text if explanation else None,
+    }
+
+
+def held(site: Site, query: Search, _: bytes) -> object:
+    return {"messages": [entry.record() for entry in query.run(site.store.quarantine.search)]}
+
+
+def original(site: Site, query: ById, _: bytes) -> object:
+    return site.store.quarantine.raw(quarantine.waiting(site, query.id))
+
+
+def shown(site: Site, query: ById, _: bytes) -> object:
+    site.store.quarantine.mark_shown([quarantine.waiting(site, query.id).id])
+    return quarantine.find(site, query.id).record()
+
+
+def release(site: Site, query: Releasing, _: bytes) -> object:
+    entry, given = quarantine.release(site, query.id, learn=query.learn)
+    return {**entry.record(), "state": "released", "labels": given}
+
+
+def delete(site: Site, query: ById, _: bytes) -> object:
+    return {**quarantine.delete(site, [query.id])[0].record(), "state": "deleted"}
+
+
+def status(site: Site, query: Query, _: bytes) -> object:
+    return site_status(site)._asdict()
+
+
+def bearer(request: web.Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def error(status: int, text: str) -> web.Response:
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return web.json_response({"error": text}, status=status, headers=challenge)
+
+
+async def _body(request: web.Request) -> bytes:
+    if request.content_type.startswith("multipart/form") or request.content_type == "application/json":
+        raise HamgateError("send a message as its own bytes, and other values in the query")
+    most = request.app[SITE].settings.limits.message_size
+    if (request.content_length or 0) > most:
+        raise web.HTTPRequestEntityTooLarge(most, request.content_length or 0)
+    return await request.clone(client_max_size=most + 1).read()
+
+
+Q = TypeVar("Q", bound=Query)
+
+
+def _call(work: Callable[[Site, Q, bytes], object], kind: type[Q]) -> Handler:
+    async def handle(request: web.Request) -> web.Response:
+        site = request.app[SITE]
+        try:
+            if not access.same(bearer(request), await blocking(request, lambda: access.credential(site))):
+                return error(401, "send the credential that `hamgate console` prints, as a bearer token")
+            query = kind.model_validate({**request.query, **request.match_info})
+            body = await _body(request) if request.body_exists else b""
+            result = await blocking(request, lambda: work(site, query, body))
+        except ValidationError as invalid:
+            return error(
+                400, "; ".join(f"{''.join(map(str, p['loc']))}: {p['msg']}" for p in invalid.errors())
+            )
+        except HamgateError as failure:
+            return error(problems.status_of(failure), str(failure))
+        if isinstance(result, bytes):
+            return web.Response(body=result, content_type="message/rfc822")
+        return web.json_response(result)
+
+    return handle
+
+
+def routes() -> list[web.RouteDef]:
+    return [
+        web.post(f"{PREFIX}/score", _call(score, Scoring)),
+        web.post(f"{PREFIX}/labels", _call(learn, Labelling)),
+        web.delete(f"{PREFIX}/labels/{{id}}", _call(unlabel, Unlabelling)),
+        web.get(f"{PREFIX}/messages", _call(history, Search)),
+        web.get(f"{PREFIX}/messages/{{id}}", _call(message, ById)),
+        web.post(f"{PREFIX}/messages/{{id}}/label", _call(label, LabellingById)),
+        web.get(f"{PREFIX}/quarantine", _call(held, Search)),
+        web.get(f"{PREFIX}/quarantine/{{id}}/raw", _call(original, ById)),
+        web.post(f"{PREFIX}/quarantine/{{id}}/shown", _call(shown, ById)),
+        web.post(f"{PREFIX}/quarantine/{{id}}/release", _call(release, Releasing)),
+        web.delete(f"{PREFIX}/quarantine/{{id}}", _call(delete, ById)),
+        web.get(f"{PREFIX}/status", _call(status, Query)),
+    ]
