@@ -1,8 +1,8 @@
 """Remove one person from the store: what is theirs, what they sent, and what was learned from it.
 
-A person is an address with its aliases and plus tags. Tables are searched by the names of their
-columns, so a new table with an `owner` is covered. Three things stay, and are reported: mail that is
-waiting for someone else, other people's allow and block entries, and the config file.
+A person is an address with its aliases and plus tags. Every table is searched, by the names of its
+columns and for the address itself, so a new one is covered. Three things stay, and are reported: mail
+that is waiting for someone else, other people's allow and block entries, and the config file.
 """
 
 import re
@@ -22,15 +22,18 @@ from hamgate.daemon.store.schema import (
     copies,
     held,
     history,
+    inbox,
     labels,
     list_entries,
     marks,
     metadata,
+    models,
     samples,
 )
 
 ADDRESS_COLUMNS = ("owner", "scope", "reporter", "recipient", "sender", "from_address", "address")
 BATCH = 2000
+_NOT_BY_MENTION = (held, bodies, inbox, list_entries, models, marks)  # others' mail and lists, or no text
 Keys = dict[sa.Table, list[tuple[Any, ...]]]
 
 
@@ -91,9 +94,15 @@ def _theirs(connection: sa.Connection, person: _Person, *columns: sa.Column[Any]
     return sa.or_(sa.false(), *(column.in_(spellings(column)) for column in columns))
 
 
-def _mentions(connection: sa.Connection, person: _Person, table: sa.Table) -> list[tuple[Any, ...]]:
-    rows = connection.execute(sa.select(table.c.raw, *table.primary_key).execution_options(yield_per=50))
-    return [tuple(key) for raw, *key in rows if person.is_named_in(raw)]
+def _mentions(connection: sa.Connection, person: _Person, table: sa.Table) -> Iterator[tuple[Any, ...]]:
+    """The keys of rows that have the address anywhere in them."""
+    kinds = (sa.Text, sa.JSON, sa.LargeBinary)
+    columns = [column.label(f"in_{column.name}") for column in table.c if isinstance(column.type, kinds)]
+    width, query = len(table.primary_key), sa.select(*table.primary_key, *columns)
+    for row in connection.execute(query.execution_options(yield_per=200)):
+        values = (value if isinstance(value, bytes) else str(value).encode() for value in row[width:])
+        if person.is_named_in(b" ".join(values)):
+            yield tuple(row[:width])
 
 
 def _find(connection: sa.Connection, person: _Person) -> tuple[Keys, list[str]]:
@@ -117,8 +126,9 @@ def _find(connection: sa.Connection, person: _Person) -> tuple[Keys, list[str]]:
         table: [tuple(row) for row in connection.execute(sa.select(*table.primary_key).where(chosen))]
         for table, chosen in where.items()
     }
-    for table in copies, samples:
-        doomed[table] = sorted({*doomed[table], *_mentions(connection, person, table)})
+    for table in doomed:
+        if table not in _NOT_BY_MENTION and not table.name.startswith("bloom"):
+            doomed[table] = sorted({*doomed[table], *_mentions(connection, person, table)})
     gone = {name for (name,) in doomed[samples]}
     on_gone = [(row.id,) for row in connection.execute(labels.select()) if row.fingerprint in gone]
     doomed[labels] = sorted({*doomed[labels], *on_gone})

@@ -1,5 +1,6 @@
 """Checks on what hamgate keeps: permissions, disk space, the model, labels, held mail and alerts."""
 
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -7,12 +8,13 @@ from collections.abc import Iterator
 from hamgate.daemon.actions.status import DAY, Status, label_advice, status
 from hamgate.daemon.admin.doctor.finding import Finding
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.config.values import Section
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.files import check_access
 from hamgate.daemon.site import Site
 
 STALE_DAYS = 30
-_SECRETS = ("password", "secret", "token", "webhook")
+_PASSWORD = re.compile(r"//[^/@]*:.*@|password=")
 
 
 def check(config: ConfigFile) -> list[Finding]:
@@ -34,11 +36,15 @@ def check(config: ConfigFile) -> list[Finding]:
     return found
 
 
-def _has_secret(values: dict[str, object]) -> bool:
-    return any(
-        _has_secret(value) if isinstance(value, dict) else value and any(word in name for word in _SECRETS)
-        for name, value in values.items()
-    )
+def _has_secret(section: Section) -> bool:
+    """Secrets are the settings that are kept out of a repr. A database's URL need not hold one."""
+    for name, value in section:
+        if isinstance(value, Section) and _has_secret(value):
+            return True
+        hidden = value and not type(section).model_fields[name].repr
+        if hidden and (name != "database" or _PASSWORD.search(value)):
+            return True
+    return False
 
 
 def _permissions(config: ConfigFile) -> Iterator[Finding]:
@@ -52,9 +58,7 @@ def _permissions(config: ConfigFile) -> Iterator[Finding]:
             yield problem(f"Other users can enter {folder}.", f"chmod 700 {folder}")
         if strays := [path for path in folder.iterdir() if path.lstat().st_uid != status.st_uid]:
             yield problem(f"{strays[0]} belongs to another user.", f"chown -R {status.st_uid} {folder}")
-    groups = {name: dict(getattr(settings, name)) for name in ("relay", "web", "bot")}
-    url = settings.database or ""
-    secret = _has_secret(dict(groups)) or "password=" in url or url.rpartition("@")[0].count(":") > 1
+    secret = _has_secret(settings)
     if config.exists and config.path.stat().st_mode & (0o006 if secret else 0o002):
         text = f"Any user can {'read the secrets in' if secret else 'change'} {config.path}."
         yield problem(text, f"chmod o-rw {config.path}")
@@ -96,7 +100,7 @@ def _labels(site: Site, now: Status) -> Finding:
 def _held(now: Status) -> Finding:
     if now.unseen:
         text = f"{now.unseen} of {now.held} held messages have been shown to nobody, and cannot expire."
-        advice = "See `hamgate quarantine list`, and set `domains` and `bot` so that people get digests."
+        advice = "See `hamgate quarantine list`, and set `domains` so that people get digests."
         return Finding("quarantine", "warning", text, advice)
     return Finding("quarantine", "ok", f"{now.held} messages are held, and all have been shown to someone.")
 

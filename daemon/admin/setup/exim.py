@@ -39,7 +39,7 @@ deny    condition = ${if match{$acl_m_hamgate}{action=reject}}
 warn    condition = ${if def:acl_m_hamgate}
         remove_header = X-Spam : X-Spam-Flag : X-Spam-Status : X-Spam-Score : X-Spam-Level
         add_header = :at_start:X-Spam-Score: $spam_score
-        add_header = :at_start:X-Spam-Level: ${if >={$spam_score_int}{10}{${length_50:${tr{$spam_bar}{+}{*}}}}}
+        add_header = :at_start:X-Spam-Level: ${length_50:${tr{${sg{$spam_bar}{[^+]}{}}}{+}{*}}}
         add_header = :at_start:X-Spam-Status: ${if >={$spam_score_int}{50}{Yes}{No}}, \
                      score=$spam_score required=5.0
         condition = ${if >={$spam_score_int}{50}}

@@ -43,14 +43,33 @@ _RETURN = {
     "smtpd_authorized_xforward_hosts": "$mynetworks",
     "smtpd_client_event_limit_exceptions": "$mynetworks",
     "smtpd_error_sleep_time": "0",
-    **dict.fromkeys(
-        (
-            *FILTERS, "local_header_rewrite_clients", "smtpd_upstream_proxy_protocol",
-            *(f"smtpd_{step}_restrictions" for step in ("helo", "sender", "recipient", "data", "end_of_data")),
-        ),
-        "",
-    ),
-}  # fmt: skip
+    **dict.fromkeys((*FILTERS, "local_header_rewrite_clients", "smtpd_upstream_proxy_protocol"), ""),
+    **{f"smtpd_{step}_restrictions": "" for step in ("helo", "sender", "recipient", "data", "end_of_data")},
+}
+
+_CHECKS = """
+service=
+for name in {services}; do
+  if [ "$(postconf -Fh "$name/command" 2>/dev/null | cut -d' ' -f1)" = smtpd ]; then service=$name; fi
+done
+[ -n "$service" ] || {{ echo "master.cf has no such smtpd: name yours with --service" >&2; exit 1; }}
+
+# Never switch off another filter unasked.
+setting() {{ {{ postconf -Phx "$service/$1" 2>/dev/null; postconf -hx "$1"; }} | head -n 1; }}
+for name in content_filter smtpd_proxy_filter receive_override_options; do
+  case $(setting $name) in
+    ''|hamgate:*|{listen}|no_address_mappings) ;;
+    *) echo "Remove $name = $(setting $name) first" >&2; exit 1;;
+  esac
+done
+"""
+_NO_MILTERS = """
+[ -z "$(setting smtpd_milters)" ] ||
+  { echo "Before the queue, your smtpd_milters would see no message: filter after the queue" >&2; exit 1; }
+"""
+_WITH_MAP = """
+with_map() { case $(postconf -h $1) in *"$2"*) postconf $1;; *) echo "$1 = $2 $(postconf -h $1)";; esac; }
+"""
 
 
 def postfix(settings: Settings, *, before_queue: bool, service: str | None = None) -> Setup:
@@ -58,28 +77,24 @@ def postfix(settings: Settings, *, before_queue: bool, service: str | None = Non
     listen, back = _endpoints(settings, before_queue)
     services = [service] if service else ["smtp/inet", "smtpd/pass"]  # the second is behind postscreen
     names = " ".join(quoted(f"{name}/{option}") for name in services for option in _FRONT_OPTIONS)
-    back_out = f"postconf -PX {names} && postfix reload"
+    target = f"{TRANSPORT}:[{'ipv6:' * (':' in listen.host)}{listen.host}]:{listen.port}"
+    bot = sorted(settings.bot.addresses(settings.domains))
+    back_out = [f"postconf -PX {names}", *["postconf -e hamgate_bot= hamgate_routes="] * bool(bot)]
+    back_out.append("postfix reload")
     if before_queue:
         front = {"smtpd_proxy_filter": str(listen), "smtpd_proxy_options": "speed_adjust"}
     else:
-        target = f"{TRANSPORT}:[{'ipv6:' * (':' in listen.host)}{listen.host}]:{listen.port}"
         front = {"content_filter": target, "receive_override_options": "no_address_mappings"}
-        back_out += " && postsuper -r ALL incoming active deferred"  # queued mail remembers its filter
+        back_out.append("postsuper -r ALL incoming active deferred")  # queued mail remembers its filter
     return script(
         f"Filter Postfix's incoming mail through hamgate, {'before' if before_queue else 'after'} the queue.",
-        back_out,
-        _choose_service(services),
-        _guard(listen),
-        _MILTER_WARNING * before_queue,
-        "# The way back. Our headers must not push a message over the size limit, so it has none.\n"
-        + _service("hamgate-cleanup/unix", "n - - - 0 cleanup", {"message_size_limit": "0"})
-        + _way_back(settings, listen, back, before_queue),
-        "" if before_queue else "# The way there.\n" + _way_there(settings),
-        "# Turn it on.\npostconf -PX "
-        + " ".join(f'"$service/{option}"' for option in _FRONT_OPTIONS)
-        + "\npostconf -P "
-        + " ".join(f'"$service/{option}={value}"' for option, value in front.items())
-        + "\nif postfix status 2>/dev/null; then postfix reload; fi",
+        " && ".join(back_out),
+        _CHECKS.format(services=" ".join(map(quoted, services)), listen=quoted(listen)),
+        _NO_MILTERS if before_queue else "",
+        _way_there(settings),
+        _way_back(settings, listen, back, before_queue),
+        _bot_routes(bot, target) if bot else "",
+        _switch_on(front),
     )
 
 
@@ -119,34 +134,6 @@ def _is_address(host: str) -> bool:
     return True
 
 
-def _choose_service(services: list[str]) -> str:
-    return f"""
-service=
-for name in {" ".join(map(quoted, services))}; do
-  if [ "$(postconf -Fh "$name/command" 2>/dev/null | cut -d' ' -f1)" = smtpd ]; then service=$name; fi
-done
-[ -n "$service" ] || {{ echo "master.cf has no such smtpd: name yours with --service" >&2; exit 1; }}
-"""
-
-
-def _guard(listen: Endpoint) -> str:
-    ours = f"''|{TRANSPORT}:*|{quoted(listen)}|no_address_mappings"
-    return f"""
-# Never switch off another filter unasked.
-for name in {" ".join(FILTERS)} receive_override_options; do
-  for value in "$(postconf -h $name)" "$(postconf -Ph "$service/$name" 2>/dev/null)"; do
-    case $value in {ours}) ;; *) echo "Remove $name = $value first" >&2; exit 1;; esac
-  done
-done
-"""
-
-
-_MILTER_WARNING = """
-[ -z "$(postconf -xh smtpd_milters)" ] ||
-  { echo "Before the queue, your smtpd_milters would see no message: filter after the queue" >&2; exit 1; }
-"""
-
-
 def _service(name: str, fields: str, options: Mapping[str, str]) -> str:
     entry = f"{name}={name.replace('/', ' ')} {fields}"
     lines = [quoted(f"{name}/{option}={value}") for option, value in options.items()]
@@ -155,7 +142,8 @@ def _service(name: str, fields: str, options: Mapping[str, str]) -> str:
 
 def _way_there(settings: Settings) -> str:
     level = "encrypt" if settings.tls.required else "may" if settings.tls.certificate else "none"
-    return _service(f"{TRANSPORT}/unix", "- - - - - smtp", {**_CLIENT, "smtp_tls_security_level": level})
+    options = {**_CLIENT, "smtp_tls_security_level": level}
+    return "# The way there.\n" + _service(f"{TRANSPORT}/unix", "- - - - - smtp", options)
 
 
 def _way_back(settings: Settings, listen: Endpoint, back: Endpoint, before_queue: bool) -> str:
@@ -170,4 +158,26 @@ def _way_back(settings: Settings, listen: Endpoint, back: Endpoint, before_queue
         "receive_override_options": skipped,
         "smtpd_tls_security_level": "may" if secure else "none",
     }
-    return _service(f"{back}/inet", "n - - - 200 smtpd", options)
+    return (
+        "# The way back. It has no size limit, which our headers could push a message over.\n"
+        + _service("hamgate-cleanup/unix", "n - - - 0 cleanup", {"message_size_limit": "0"})
+        + _service(f"{back}/inet", "n - - - 200 smtpd", options)
+    )
+
+
+def _bot_routes(addresses: list[str], target: str) -> str:
+    known = ", ".join(f"{address}={address}" for address in addresses)
+    routes = ", ".join(f"{address}={target}" for address in addresses)
+    values = f"hamgate_bot = inline:{{ {known} }}", f"hamgate_routes = inline:{{ {routes} }}"
+    maps = [
+        f"\"$(with_map {name} '${ours}')\""
+        for name, ours in (("virtual_alias_maps", "hamgate_bot"), ("transport_maps", "hamgate_routes"))
+    ]
+    title = "# The bot's addresses exist, and their mail goes to hamgate from every port."
+    return title + _WITH_MAP + " \\\n  ".join(["postconf -e", *map(quoted, values), *maps])
+
+
+def _switch_on(front: Mapping[str, str]) -> str:
+    lines = ["# Turn it on.", "postconf -P " + " ".join(f'"$service/{k}={v}"' for k, v in front.items())]
+    lines.append("postconf -PX " + " ".join(f'"$service/{k}"' for k in _FRONT_OPTIONS if k not in front))
+    return "\n".join([*lines, "if postfix status 2>/dev/null; then postfix reload; fi"])

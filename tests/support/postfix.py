@@ -1,0 +1,131 @@
+"""A real Postfix in a scratch folder, on loopback. It needs root.
+
+It takes mail for example.com on `port` and on `submission_port`, and sends all that leaves it, bounces
+too, to the given port. It asks DNS nothing, and tries deferred mail again every second.
+"""
+
+import os
+import shutil
+import smtplib
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tests.support import needs
+from tests.support.daemon import send
+from tests.support.waiting import free_port, until
+
+SIZE_LIMIT = 200_000
+
+_MAIN = """
+compatibility_level = 3.6
+queue_directory = {folder}/queue
+data_directory = {folder}/data
+maillog_file = {folder}/log
+maillog_file_prefixes = {folder}
+myhostname = mx.example.com
+mydestination =
+mynetworks = 192.0.2.1
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+relay_domains = example.com
+relayhost = [127.0.0.1]:{sink}
+alias_maps =
+alias_database =
+local_header_rewrite_clients =
+smtpd_peername_lookup = no
+smtpd_client_event_limit_exceptions = static:all
+smtp_dns_support_level = disabled
+smtp_line_length_limit = 0
+message_size_limit = {size}
+in_flow_delay = 0
+queue_run_delay = 1s
+minimal_backoff_time = 1s
+maximal_backoff_time = 1s
+"""
+_MASTER = """
+127.0.0.1:{port} inet n - n - - smtpd
+127.0.0.1:{submission_port} inet n - n - - smtpd
+pickup unix n - n 1 1 pickup
+cleanup unix n - n - 0 cleanup
+qmgr unix n - n 1 1 qmgr
+rewrite unix - - n - - trivial-rewrite
+bounce unix - - n - 0 bounce
+defer unix - - n - 0 bounce
+trace unix - - n - 0 bounce
+flush unix n - n - 0 flush
+proxymap unix - - n - - proxymap
+smtp unix - - n - - smtp
+relay unix - - n - - smtp
+showq unix n - n - - showq
+error unix - - n - - error
+retry unix - - n - - error
+anvil unix - - n - 1 anvil
+scache unix - - n - 1 scache
+postlog unix-dgram n - n - 1 postlogd
+"""
+
+
+class Postfix:
+    def __init__(self, sink):
+        needs.root()
+        programs = Path(needs.program("postfix")).parent
+        self.folder = Path(tempfile.mkdtemp(prefix="postfix-"))  # its own user must reach it
+        self.folder.chmod(0o755)
+        self.port, self.submission_port = free_port(), free_port()
+        self.service = f"127.0.0.1:{self.port}/inet"
+        self.env = {**os.environ, "MAIL_CONFIG": str(self.folder / "etc")}
+        self.env["PATH"] += f":{programs}"
+        for name in "etc", "queue":
+            (self.folder / name).mkdir()
+        for name, text in ("main.cf", _MAIN), ("master.cf", _MASTER):
+            (self.folder / "etc" / name).write_text(text.format(**vars(self), sink=sink, size=SIZE_LIMIT))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.shell("postfix abort", check=False)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def shell(self, script, check=True):
+        os.utime(self.folder / "etc/main.cf", (0, 0))  # Postfix waits for a fresh file to settle
+        os.utime(self.folder / "etc/master.cf", (0, 0))
+        done = subprocess.run(["sh"], input=script, env=self.env, capture_output=True, text=True)
+        assert not check or done.returncode == 0, done.stderr + self.log
+        return done
+
+    def install(self, daemon, *options):
+        """Runs what `hamgate setup postfix` prints. Returns the line in it that backs it out."""
+        script = daemon.run("setup", "postfix", "--service", self.service, *options).stdout
+        warnings = self.shell(script).stderr
+        assert not warnings, warnings
+        return script.partition("To back out:\n#")[2].partition("\n")[0]
+
+    def start(self):
+        self.shell("postfix start")
+        return self
+
+    @property
+    def log(self):
+        with suppress(FileNotFoundError):
+            return (self.folder / "log").read_text(errors="replace")
+        return ""
+
+    def smtp(self, port=None):
+        client = smtplib.SMTP("127.0.0.1", port or self.port, "client.test", timeout=120)
+        client.ehlo()
+        return client
+
+    def send(self, raw, to="bob@example.com", sender="ann@example.org", port=None):
+        with self.smtp(port) as client:
+            return send(client, raw, to, sender)
+
+    def queued(self):
+        names = ("maildrop", "incoming", "active", "deferred", "hold")
+        return sum(len(files) for name in names for _, _, files in os.walk(self.folder / "queue" / name))
+
+    def drain(self, seconds=60):
+        """A file that is being moved can be missed once, so look several times."""
+        until(lambda: not any(self.queued() for _ in range(5)), "the queue to empty", seconds)
