@@ -1,9 +1,114 @@
-"""Slash commands from Slack and Mattermost."""
+"""The chat channel: slash commands from Slack and Mattermost, for the admins named in the config.
+
+Each is a 404 until it is configured. Answers are seen only by the one who asked.
+"""
+
+import asyncio
+import hashlib
+import hmac
+import html
+import logging
+import re
+import time
+from collections.abc import Mapping
+from functools import partial
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
+from hamgate.daemon.bot.conversation import converse
+from hamgate.daemon.bot.post import post_json
+from hamgate.daemon.bot.render import as_chat, as_text
+from hamgate.daemon.bot.turn import Speaker
+from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.site import Site
+from hamgate.daemon.text import one_line
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 64 << 10
+SIGNATURE_SECONDS = 300
+PATIENCE_SECONDS = 2.0  # Slack gives up after 3
+_late: set[asyncio.Task[None]] = set()
 
 
 def routes(site: Site) -> list[web.RouteDef]:
-    return []
+    return [
+        web.post("/chat/slack", partial(_slack, site)),
+        web.post("/chat/mattermost", partial(_mattermost, site)),
+    ]
+
+
+async def _slack(site: Site, request: web.Request) -> web.Response:
+    """Slack signs "v0:TIMESTAMP:BODY" with HMAC-SHA256, and sends &, < and > as entities."""
+    settings = site.settings.bot.slack
+    if not settings.signing_secret:
+        raise web.HTTPNotFound
+    body, stamp = await _body(request), request.headers.get("X-Slack-Request-Timestamp", "")
+    if not re.fullmatch("[0-9]{1,12}", stamp) or abs(time.time() - int(stamp)) > SIGNATURE_SECONDS:
+        raise web.HTTPUnauthorized(text="The timestamp is missing or stale.")
+    signed = hmac.new(settings.signing_secret.encode(), b"v0:%b:%b" % (stamp.encode(), body), hashlib.sha256)
+    _require(request.headers.get("X-Slack-Signature", ""), f"v0={signed.hexdigest()}")
+    if not await asyncio.to_thread(site.store.bot.turns.take, f"slack:{signed.hexdigest()}"):
+        raise web.HTTPConflict(text="This request was already answered.")
+    form = _form(body)
+    return await _respond(site, "slack", settings.users, form | {"text": html.unescape(form.get("text", ""))})
+
+
+async def _mattermost(site: Site, request: web.Request) -> web.Response:
+    settings = site.settings.bot.mattermost
+    if not settings.token:
+        raise web.HTTPNotFound
+    form = _form(await _body(request))
+    _require(
+        form.get("token") or request.headers.get("Authorization", "").removeprefix("Token "), settings.token
+    )
+    return await _respond(site, "mattermost", settings.users, form)
+
+
+async def _body(request: web.Request) -> bytes:
+    return await request.clone(client_max_size=MAX_BYTES).read()
+
+
+def _form(body: bytes) -> dict[str, str]:
+    return dict(parse_qsl(body.decode(errors="replace")))
+
+
+def _require(given: str, expected: str) -> None:
+    if not hmac.compare_digest(given.encode(errors="replace"), expected.encode()):
+        raise web.HTTPUnauthorized(text="The signature or token is wrong.")
+
+
+async def _respond(site: Site, service: str, users: tuple[str, ...], form: Mapping[str, str]) -> web.Response:
+    """Everyone in a workspace can run a slash command, so a genuine request is not yet an admin's."""
+    if (user := form.get("user_id", "")) not in users:
+        refusal = (
+            f"This is for admins. To become one, have {one_line(user, 40)} added to bot.{service}.users."
+        )
+        return web.json_response(_private(service, refusal))
+    work = asyncio.create_task(asyncio.to_thread(_answer, site, f"{service}:{user}", form.get("text", "")))
+    url = form.get("response_url")
+    await asyncio.wait([work], timeout=PATIENCE_SECONDS if url else None)
+    if work.done() or not url:
+        return web.json_response(_private(service, work.result()))
+    _late.add(task := asyncio.create_task(_answer_late(service, url, work)))
+    task.add_done_callback(_late.discard)
+    return web.json_response(_private(service, "Working on it."))
+
+
+def _answer(site: Site, name: str, text: str) -> str:
+    try:
+        return as_text(converse(site, Speaker(name, None, admin=True), text).sections)
+    except HamgateError as error:
+        return f"That failed: {error}"
+
+
+async def _answer_late(service: str, url: str, work: "asyncio.Task[str]") -> None:
+    try:
+        await asyncio.to_thread(post_json, url, _private(service, await work))
+    except HamgateError as error:
+        log.warning("could not answer in %s: %s", service, error)
+
+
+def _private(service: str, text: str) -> dict[str, str]:
+    return {"response_type": "ephemeral", "text": as_chat(service, text)}

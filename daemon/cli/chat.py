@@ -1,13 +1,100 @@
 """`hamgate chat` and `hamgate digest`."""
 
-from hamgate.daemon.cli.common import fail
+import dataclasses
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
+from hamgate.daemon.text import many_lines
+
+if TYPE_CHECKING:
+    from hamgate.daemon.site import Site
 
 
-def chat() -> None:
-    """Talk to the bot."""
-    fail("not built yet")
+def _owner(site: "Site", address: str) -> str:
+    if "@" not in address:
+        fail(f"expected an address, such as ann@example.com, not {address}")
+    return site.policy.owner(address.strip("<> "))
 
 
-def digest() -> None:
-    """Send the digests now."""
-    fail("not built yet")
+def chat(
+    words: Annotated[list[str] | None, typer.Argument(help="One command. Default: ask for them.")] = None,
+    person: Annotated[
+        str | None, typer.Option("--as", metavar="ADDRESS", help="Speak as this person, not as the admin.")
+    ] = None,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Talk to the bot: list, release 2, why 3, block example.com, undo, help."""
+    from hamgate.daemon.bot.conversation import converse
+    from hamgate.daemon.bot.render import as_text
+    from hamgate.daemon.bot.turn import Speaker
+
+    site = open_site(config, existing=True)
+    owner = None if person is None else _owner(site, person)
+    speaker = Speaker(owner or "terminal", owner, admin=owner is None)
+    for line in [" ".join(words)] if words else _lines(prompt=sys.stdin.isatty() and not json):
+        site.config.reload()
+        reply = converse(site, speaker, line.encode(errors="replace").decode())
+        if json:
+            emit({"text": as_text(reply.sections), **reply.record()})
+        else:
+            print(many_lines(as_text(reply.sections)))
+        sys.stdout.flush()
+
+
+def _lines(*, prompt: bool) -> Iterator[str]:
+    if prompt:
+        with suppress(ImportError):
+            import readline  # noqa: F401  (it gives `input` editing and a history)
+        print("Say `help` for the commands, and `quit` to leave.")
+    with suppress(EOFError):
+        while (line := input("> " if prompt else "").strip()).lower() not in ("quit", "exit", "bye"):
+            if line:
+                yield line
+
+
+def digest(
+    person: Annotated[str | None, typer.Option("--for", metavar="ADDRESS", help="Only this person.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the digests, and send nothing.")] = False,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Send the digests now, to those who have something new."""
+    from hamgate.daemon.bot import digests
+    from hamgate.daemon.bot.chances import rescore_if_retrained
+    from hamgate.daemon.bot.reply import count
+
+    site = open_site(config, existing=True)
+    if not site.settings.domains:
+        fail(f"digests go only to your own domains; set `domains` in {site.config.path}")
+    only = None if person is None else _owner(site, person)
+    rescore_if_retrained(site)
+    if dry_run:
+        return _preview(site, only, json)
+    tally = digests.send_digests(site, only=only)
+    if json:
+        emit(dataclasses.asdict(tally))
+    else:
+        print(f"Sent {count(tally.digests, 'digest')} of {count(tally.messages, 'held message')}.")
+    if tally.deferred:
+        fail(f"the next hop put off {count(tally.deferred, 'digest')}; they will be tried again")
+    if tally.unowned:
+        fail(f"no owner or admin could be told of {count(tally.unowned, 'message')}; check `bot.admins`")
+    return None
+
+
+def _preview(site: "Site", only: str | None, json: bool) -> None:
+    from hamgate.daemon.bot import digests
+    from hamgate.daemon.bot.render import as_text
+
+    for one in digests.preview(site, only):
+        text = as_text(digests.sections(site, one))
+        if json:
+            emit({"to": one.to, "subject": one.subject, "text": text})
+        else:
+            print(f"To: {one.to}\nSubject: {one.subject}\n\n{many_lines(text)}\n")

@@ -14,6 +14,7 @@ from hamgate.daemon.store.schema_bot import chances, deeds, pages, told, turns, 
 
 DAY = 86400
 PENDING_SECONDS = UNSENT_SECONDS = 3 * DAY
+ONCE_SECONDS = 14 * DAY
 SENDING_SECONDS = 300
 BATCH = 2000
 
@@ -45,11 +46,17 @@ class Pages:
             with self._db.write() as connection:
                 connection.execute(pages.insert(), [page._asdict() for page in new])
 
-    def get(self, owner: str, name: str | None = None) -> Page | None:
-        """Without a name, the newest."""
-        query = pages.select().where(pages.c.owner == owner).order_by(pages.c.at.desc()).limit(1)
+    def get(self, owner: str, name: str) -> Page | None:
+        return self._newest(pages.c.owner == owner, pages.c.id == name)
+
+    def latest(self, owner: str, *, site_wide: bool = False) -> Page | None:
+        return self._newest(pages.c.owner == owner, pages.c.site_wide == site_wide)
+
+    def _newest(self, *where: sa.ColumnElement[bool]) -> Page | None:
         with self._db.read() as connection:
-            row = connection.execute(query if name is None else query.where(pages.c.id == name)).first()
+            row = connection.execute(
+                pages.select().where(*where).order_by(pages.c.at.desc()).limit(1)
+            ).first()
         return Page(*row) if row else None
 
     def take_pending(self, page: Page) -> str | None:
@@ -82,13 +89,14 @@ class Turns:
         """True for the first caller; and once more whenever the turn is older than `again_after`."""
         now = time.time()
         lapsed = sa.false() if again_after is None else turns.c.at <= now - again_after
-        with self._db.read() as connection:
-            if connection.scalar(sa.select(turns.c.id).where(turns.c.id == name, ~lapsed)):
-                return False
         insert = self._db.insert(turns).values(id=name, owner="", kind="", at=now)
         update = insert.on_conflict_do_update(index_elements=["id"], set_={"at": now}, where=lapsed)
         with self._db.write() as connection:
             return connection.execute(update.returning(turns.c.id)).first() is not None
+
+    def is_taken(self, name: str) -> bool:
+        with self._db.read() as connection:
+            return connection.scalar(sa.select(turns.c.id).where(turns.c.id == name)) is not None
 
     def give_back(self, name: str) -> None:
         with self._db.write() as connection:
@@ -163,7 +171,7 @@ class Bot:
         for table, old in (
             (pages, pages.c.at < before),
             (deeds, deeds.c.at < before),
-            (turns, turns.c.at < sa.case((turns.c.kind == "", before), else_=now - DAY)),
+            (turns, turns.c.at < sa.case((turns.c.kind == "", now - ONCE_SECONDS), else_=now - DAY)),
             (unsent, unsent.c.at < now - UNSENT_SECONDS),
             (told, gone & ((told.c.kind != "question") | (told.c.at < before))),
             (chances, ~sa.exists().where(held.c.id == chances.c.id)),

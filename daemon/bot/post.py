@@ -1,0 +1,61 @@
+"""Send the queued answers and alerts. What cannot be sent now is tried again, less and less often."""
+
+import json
+import logging
+import time
+import urllib.error
+import urllib.request
+from http.client import HTTPException
+
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.site import Site
+from hamgate.daemon.smtp.outbox import Outbox, Refused
+from hamgate.daemon.store.bot import Parcel
+
+log = logging.getLogger(__name__)
+
+WEBHOOK_SECONDS = 5
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 900
+
+
+def send_due(site: Site) -> None:
+    unsent = site.store.bot.unsent
+    while parcel := unsent.take():
+        try:
+            _send(site, parcel)
+        except Refused as error:
+            log.warning("gave up on a message by %s: %s", parcel.channel, error)
+        except HamgateError as error:
+            log.warning("a message by %s will be tried again: %s", parcel.channel, error)
+            unsent.put_off(parcel, min(FIRST_RETRY_SECONDS + time.time() - parcel.at, LAST_RETRY_SECONDS))
+            return
+        unsent.done(parcel)
+
+
+def _send(site: Site, parcel: Parcel) -> None:
+    if parcel.channel == "mail":
+        with Outbox(site.settings) as outbox:
+            outbox.send("", parcel.owner, parcel.body)
+    elif url := webhooks(site).get(parcel.channel):
+        post_json(url, json.loads(parcel.body))
+
+
+def webhooks(site: Site) -> dict[str, str]:
+    bot = site.settings.bot
+    urls = {"slack": bot.slack.webhook, "mattermost": bot.mattermost.webhook}
+    return {name: url for name, url in urls.items() if url}
+
+
+def post_json(url: str, payload: object) -> None:
+    """A webhook's URL is its password, so no error names it."""
+    if not url.startswith(("https://", "http://")):
+        raise Refused("the webhook is not a web address")
+    request = urllib.request.Request(url, json.dumps(payload).encode(), {"Content-Type": "application/json"})
+    try:
+        urllib.request.urlopen(request, timeout=WEBHOOK_SECONDS).close()
+    except urllib.error.HTTPError as error:
+        lasting = error.code < 500 and error.code not in (408, 429)
+        raise (Refused if lasting else HamgateError)(f"the webhook answered {error.code}") from None
+    except (OSError, HTTPException, ValueError) as error:
+        cause = getattr(error, "reason", None) or type(error).__name__
+        raise HamgateError(f"the webhook cannot be reached: {cause}") from None

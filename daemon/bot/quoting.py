@@ -1,0 +1,75 @@
+"""What the sender of a reply wrote themselves: no quote, forward or signature. In doubt, less.
+
+That is the text above the quote or, if there is none, below it. Text between quoted lines does not count,
+since a program that wraps a quote badly leaves a stranger's words there.
+"""
+
+import re
+
+from hamgate.daemon.bot.parts import Body
+from hamgate.features import html_to_text
+
+MARKER = "This is hamgate, your mail filter."
+"""The first line of all our mail. Where it stands unquoted, the rest is a copy of that mail."""
+
+_QUOTED = re.compile(r"[>|]")
+_END = re.compile(
+    r"(?i)(?:--|[-_=*\u2014 ]{5,})$"  # a signature, or a rule
+    r"|[-_=*]{2,} ?\w[^-_=*]{3,60}+[-_=*]{2,}$"  # -----Original Message-----, in any language
+    r"|\*?(?:from|von|de|da|van|från|fra|od|subject|betreff|objet|asunto|oggetto) ?:"
+    r"|begin forwarded message|sent from |get outlook for "
+    r"|\[\d+\] "  # one of our numbered lines
+)
+_WROTE = re.compile(
+    r"(?i)\b(?:wrote|writes|schrieb|schreef|a écrit|escribió|escreveu|ha scritto|skrev|napisał)\b.{0,200}:$"
+    r"|@.{0,200}:$"
+)
+_DATED = re.compile(r"(?i)(?:on|am|le|el|op|il|em|den) .*\d")
+_BLOCKQUOTE = re.compile(r"(?i)<(/?)blockquote\b[^<>]*+>")
+_HTML_END = re.compile(
+    r"(?i)<hr\b|<div\b[^<>]{0,300}?(?:divRplyFwdMsg|appendonsend|moz-forward-container|yahoo_quoted"
+    r"|mail-editor-reference-message|border-top: ?solid)"
+)
+_HTML_SIGNATURE = re.compile(r"(?i)<(?=(?:div|pre)\b[^<>]{0,300}?signature)")
+
+
+def own_words(body: Body) -> str:
+    if (plain := body.texts.get("text/plain", "")).strip():
+        return from_text(plain)
+    return from_text(html_as_quoted_text(body.texts.get("text/html", "")))
+
+
+def from_text(text: str) -> str:
+    before, marker, _ = text.partition(MARKER)
+    lines = [line.strip() for line in text.splitlines()]
+    if marker and not _QUOTED.match(before.rpartition("\n")[2].strip()):
+        lines = [line.strip() for line in before.splitlines()]
+    end = next((index for index, line in enumerate(lines) if _END.match(line)), len(lines))
+    quoted = [index for index, line in enumerate(lines) if _QUOTED.match(line)]
+    above = _above_attribution(lines[: min([end, *quoted[:1]])])
+    return above or (_above_attribution(lines[quoted[-1] + 1 : end]) if quoted else "")
+
+
+def _above_attribution(lines: list[str]) -> str:
+    """Gmail wraps a long "On ..., ... wrote:" over two lines."""
+    for index, line in enumerate(lines):
+        if _WROTE.search(line[-400:]):
+            wrapped = index > 0 and not _DATED.match(line) and _DATED.match(lines[index - 1])
+            return "\n".join(lines[: index - bool(wrapped)]).strip()
+    return "\n".join(lines).strip()
+
+
+def html_as_quoted_text(html: str) -> str:
+    """The visible text, with a ">" line for each blockquote, up to where an unmarked quote begins."""
+    lines, depth = [], 0
+    pieces = _BLOCKQUOTE.split(html)
+    for tag, piece in zip([None, *pieces[1::2]], pieces[::2], strict=True):
+        depth = depth if tag is None else max(depth + (-1 if tag else 1), 0)
+        if depth:
+            lines.append(">")
+            continue
+        end = _HTML_END.search(piece)
+        lines.append(html_to_text(_HTML_SIGNATURE.sub("<br>--<br><", piece[: end.start() if end else None])))
+        if end:
+            break
+    return "\n".join(lines)
