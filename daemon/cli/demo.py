@@ -1,8 +1,44 @@
 """`hamgate demo`."""
 
-from hamgate.daemon.cli.common import fail
+import random
+import signal
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+LINK_SECONDS = 86400
 
 
-def demo() -> None:
-    """Try hamgate on sample mail, in a scratch folder."""
-    fail("the demo is not built yet")
+def demo(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The console's. Default: any free one.")] = 0,
+    stay: Annotated[bool, typer.Option("--stay/--exit", help="Keep running after the tour.")] = True,
+) -> None:
+    """See tagging, the quarantine, the bot and the console, on made-up mail in a scratch folder."""
+    from hamgate.daemon.cli.chat import chat
+    from hamgate.daemon.demo import past, scratch, tour
+    from hamgate.daemon.web import access, links
+
+    for number in signal.SIGTERM, signal.SIGHUP:  # so that the daemon and the folder go too
+        signal.signal(number, signal.default_int_handler)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    chance = random.Random(1)
+    with suppress(KeyboardInterrupt), scratch.scratch_site(port) as site:
+        print(f"This demo lives in {site.config.path.parent}, which is removed when it ends.\n")
+        print(f"1. It learns from {past.LESSONS} made-up messages, and judges a made-up week of mail.")
+        past.teach(site, chance)
+        past.live_a_week(site, chance)
+        with scratch.daemon(site) as daemon:
+            tour.filter_mail(site, chance)
+            tour.talk_to_bot(site)
+            if not stay:
+                return
+            link = f"{links.address(site.settings)}{access.sign_in_path(site, LINK_SECONDS)}"
+            print(f"\n5. Open the console:\n\n   {link}\n\n   Delivered mail is in {site.settings.hop}.\n")
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                print("Here you can talk to the bot as Ann: try `list`, then `why 1`. Leaving ends the demo.")
+                chat(person=scratch.ANN, config=site.config.path)
+            else:
+                print("Ctrl-C ends the demo.")
+                daemon.wait()

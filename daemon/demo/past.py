@@ -1,0 +1,64 @@
+"""Give the scratch site a past: labels, a model trained on them, and a week of mail that it has judged.
+
+The scores are the model's own. Only the dates are invented.
+"""
+
+import hashlib
+import random
+import time
+
+from hamgate.daemon.actions import models
+from hamgate.daemon.demo import mail
+from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.site import Site
+from hamgate.daemon.smtp.holding import held_row
+from hamgate.daemon.smtp.wire import Path
+from hamgate.daemon.store.history import Copy, Event
+
+DAY = 86400
+LESSONS, MESSAGES = 240, 1500
+STAFF = [f"{name}@{mail.DOMAIN}" for name in ("carla", "dev", "elin", "femi", "goran", "hana")]
+
+
+def teach(site: Site, chance: random.Random) -> None:
+    lessons = []
+    for number in range(LESSONS):
+        spam, at = bool(number % 2), time.time() - chance.uniform(8, 30) * DAY
+        draft = chance.choice(mail.SPAM if spam else mail.GOOD)
+        lessons.append(Lesson(draft.written(chance.choice(STAFF), at, chance), spam, at, draft.sender))
+    site.learn(lessons)
+    models.retrain(site)
+
+
+def _arrival(chance: random.Random, *, by_day: bool) -> float:
+    while True:
+        at = time.time() - chance.uniform(60, 7 * DAY)
+        if not by_day or chance.random() < 1 / (1 + ((time.localtime(at).tm_hour - 13) / 4) ** 4):
+            return at
+
+
+def live_a_week(site: Site, chance: random.Random) -> None:
+    arrivals = []
+    for kind in chance.choices([mail.GOOD, mail.SPAM, None], [66, 16, 18], k=MESSAGES):
+        draft = chance.choice(kind) if kind else mail.doubtful(chance)
+        arrivals.append((_arrival(chance, by_day=kind is not mail.SPAM), draft))
+    events, copies, holds, screener = [], [], [], site.screener
+    for at, draft in sorted(arrivals):
+        to, sender = chance.choice(STAFF), draft.sender
+        raw = draft.written(to, at, chance)
+        screened = screener.screen(raw, sender, [to])
+        [decision] = screened.decisions
+        paths = [path for address in (sender, to) if (path := Path.parse(f"<{address}>".encode()))]
+        row = held_row(screened, hashlib.sha256(raw).hexdigest(), paths[0], paths[1], decision)
+        if held := decision.action == "quarantine":
+            holds.append((raw, [row._replace(at=at, shown_at=at)]))
+        else:
+            copies.append(Copy(screened.id, at, raw))
+        events.append(
+            Event(
+                screened.id, at, sender, to, to, sender, row.subject, "", screened.probability,
+                decision.action, decision.rule, "held" if held else "delivered", "", screened.model, len(raw),
+            )
+        )  # fmt: skip
+    site.store.history.record(events, copies)
+    site.store.quarantine.hold(holds)

@@ -1,0 +1,99 @@
+"""Send mail through the demo's daemon by SMTP, and tell what really became of it."""
+
+import mailbox
+import random
+import smtplib
+import textwrap
+import time
+from collections.abc import Callable
+from email import message_from_binary_file, policy
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from typing import Any, TypeVar
+
+from hamgate.daemon.bot.digests import preview, send_digests
+from hamgate.daemon.demo import mail
+from hamgate.daemon.demo.scratch import ANN, BOB
+from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.site import Site
+
+T = TypeVar("T")
+WAIT_SECONDS = 45
+_SENT = [
+    (mail.GOOD[0], ANN), (mail.GOOD[2], BOB), (mail.SPAM[3], BOB),
+    (mail.SPAM[0], ANN), (mail.SPAM[1], ANN), (mail.NEWSLETTER, ANN),
+]  # fmt: skip
+_BECAME = {"deliver": "delivered", "tag": "tagged", "quarantine": "held"}
+
+
+def _until(find: Callable[[], T | None], what: str) -> T:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not (found := find()):
+        if time.monotonic() > deadline:
+            raise HamgateError(f"the demo waited in vain for {what}")
+        time.sleep(0.1)
+    return found
+
+
+def _send(site: Site, sender: str, to: str, raw: bytes) -> None:
+    listen = site.settings.listen
+    assert listen and listen.port
+    with smtplib.SMTP(listen.host, listen.port, "demo.example", timeout=WAIT_SECONDS) as client:
+        client.sendmail(sender, to, raw)
+
+
+def _delivered(site: Site, header: str, value: str) -> Any:
+    """The message in the Maildir that has this text in that header, once it is there."""
+    box = mailbox.Maildir(site.settings.hop.endpoint.host)
+
+    def find() -> Any:
+        for key in box.iterkeys():
+            with box.get_file(key) as file:
+                message = message_from_binary_file(file, policy=policy.default)  # type: ignore[arg-type]
+            if value in message.get(header, ""):
+                return message
+        return None
+
+    return _until(find, f"mail with {value} in {header}")
+
+
+def _quote(text: str) -> None:
+    print(textwrap.indent(text.strip(), "   | ", lambda _: True))
+
+
+def _show(message: Any) -> None:
+    _quote(f"Subject: {message['Subject']}\n\n{message.get_body(['plain']).get_content()}")
+
+
+def filter_mail(site: Site, chance: random.Random) -> None:
+    print(f"\n2. Six messages arrive by SMTP at {site.settings.listen}.\n")
+    for draft, to in _SENT:
+        _send(site, draft.sender, to, draft.written(to, time.time(), chance))
+
+    def judged() -> list[Any] | None:
+        events = [event for owner in (ANN, BOB) for event in site.store.history.search(owner=owner)]
+        return sorted(events, key=lambda event: event.at) if len(events) == len(_SENT) else None
+
+    for event in _until(judged, "the history"):
+        print(
+            f"   {_BECAME[event.action]:10}{event.probability:6.1%} spam  {event.recipient}  {event.subject}"
+        )
+    print("\n   Bob has turned holding off, so his spam is delivered with these headers:\n")
+    tagged = _delivered(site, "X-Spam-Flag", "YES")
+    _quote("\n".join(f"{name}: {tagged[name]}" for name in ("X-Spam-Flag", "X-Spam-Status", "X-Hamgate")))
+
+
+def talk_to_bot(site: Site) -> None:
+    print("\n3. Ann's spam is held, and so is a newsletter that she once blocked. She gets a digest:\n")
+    senders = [story.sender for story in next(preview(site, ANN)).stories]
+    command = f"release {senders.index(mail.NEWSLETTER.sender) + 1}"
+    send_digests(site, only=ANN)
+    _show(digest := _delivered(site, "Subject", "held message"))
+    reply = EmailMessage(policy.SMTP)
+    reply["From"], reply["To"] = ANN, (bot := (digest["Reply-To"] or digest["From"]).addresses[0].addr_spec)
+    reply["Subject"], reply["In-Reply-To"] = f"Re: {digest['Subject']}", digest["Message-ID"]
+    reply["Date"], reply["Message-ID"] = formatdate(), make_msgid(domain=mail.DOMAIN)
+    reply.set_content(command)
+    print(f'\n4. She wants the newsletter after all. She replies "{command}", and the bot answers:\n')
+    _send(site, ANN, bot, reply.as_bytes())
+    _show(_delivered(site, "In-Reply-To", reply["Message-ID"]))
