@@ -1,6 +1,7 @@
 """Release or delete held mail."""
 
 import logging
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.screening import stamp
 from hamgate.daemon.site import Site
 from hamgate.daemon.smtp.outbox import Outbox
+from hamgate.daemon.store.history import Copy
 from hamgate.daemon.store.quarantine import Held
 from hamgate.daemon.text import one_line
+from hamgate.features import excerpt
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +71,8 @@ def release(
         raise
     quarantine.finish([entry], "released")
     log.info("released %s to <%s>", entry.id, entry.recipient)
+    if site.settings.retention.copy_days:  # so that it can still be explained, and called spam after all
+        site.store.history.record([], [Copy(entry.message, time.time(), excerpt(raw))])
     lessons = [Lesson(raw, False, entry.at, entry.sender, entry.owner)] if learn else []
     return Released(entry, site.learn(lessons, owner or "", sync=sync).ids)
 
