@@ -27,7 +27,8 @@ def rescore_if_retrained(site: Site) -> None:
 
 
 def rescore(site: Site) -> int:
-    model, policy, found = site.screener.model, site.policy, {}
+    model, policy = site.screener.model, site.policy
+    found: dict[str, tuple[str, float]] = {}
     for _, group in groupby(site.store.bot.news.waiting(), lambda row: row.body):
         rows = list(group)
         with suppress(DamagedMessage):

@@ -53,6 +53,12 @@ _PHRASES = [
     for pattern, replacement in (
         (r"\b(is|are|was)n['’]t\b", r"\1 not"),
         (r"\bnot?[ -]?(?:spam|junk)\b(?!\.\w|[@-])", "ham"),
+        (r"^(why (?:is|are|was|were) .{1,100}) (?:spam|junk)$", r"\1"),
+        (r"\b((?:un)?block|allow)(?: all| any| everything)?(?: (?:e?mails?|messages))? from ", r"\1 "),
+        (
+            r"\b(?:\d{1,4}|two|three|four|five) (?:messages|e?mails|items)\b",
+            "several",
+        ),  # not a number on the list
         (r"\bthank you\b", "thanks"),
         (r"\broll back\b", "rollback"),
         (r"\bmore strict\b", "stricter"),
@@ -193,11 +199,10 @@ def _fits(command: Command) -> bool:
     verb, words, _ = command
     if verb == "list":
         return len(words) < 2 and all(word.isdecimal() and 0 < int(word) < 10_000 for word in words)
-    if verb in ABOUT_SENDERS:
-        return len(words) <= MAX_TARGETS
-    if verb in ABOUT_MESSAGES:
-        return len(words) <= MAX_TARGETS and not any(map(is_sender, words))
-    return not words
+    if verb not in _AIMED:
+        return not words
+    mixed = ("all" in words and len(words) > 1) or (verb in ABOUT_MESSAGES and any(map(is_sender, words)))
+    return len(words) <= MAX_TARGETS and not mixed
 
 
 def _attempt(sentence: str) -> list[Command]:

@@ -69,7 +69,7 @@ def _children(raw: bytes, start: int, boundary: str) -> Iterator[bytes]:
 
 def _unflowed(text: str, delete_space: bool) -> str:
     """RFC 3676: a line that ends in a space goes on in the next. Quoted lines are left as they are."""
-    pieces = []
+    pieces: list[str] = []
     for line in text.splitlines():
         flows = line.endswith(" ") and line != "-- " and not line.startswith(">")
         if line.startswith(">") or line == "-- ":

@@ -1,7 +1,7 @@
 """What the sender of a reply wrote themselves: no quote, forward or signature. In doubt, less.
 
-That is the text above the quote or, if there is none, below it. Text between quoted lines does not count,
-since a program that wraps a quote badly leaves a stranger's words there.
+That is the text above the quote or, if there is none, below it and a blank line. Text among quoted lines
+does not count, since a program that wraps a quote badly leaves a stranger's words there.
 """
 
 import re
@@ -12,13 +12,14 @@ from hamgate.features import html_to_text
 MARKER = "This is hamgate, your mail filter."
 """The first line of all our mail. Where it stands unquoted, the rest is a copy of that mail."""
 
+_MARKER = re.compile(r"\s++".join(map(re.escape, MARKER.split())))
 _QUOTED = re.compile(r"[>|]")
 _END = re.compile(
     r"(?i)(?:--|[-_=*\u2014 ]{5,})$"  # a signature, or a rule
     r"|[-_=*]{2,} ?\w[^-_=*]{3,60}+[-_=*]{2,}$"  # -----Original Message-----, in any language
-    r"|\*?(?:from|von|de|da|van|från|fra|od|subject|betreff|objet|asunto|oggetto) ?:"
+    r"|\*?(?:from|von|de|da|van|från|fra|od|subject|betreff|objet|asunto|oggetto)\s?:"
     r"|begin forwarded message|sent from |get outlook for "
-    r"|\[\d+\] "  # one of our numbered lines
+    r"|\[\d+\](?:\s|$)"  # one of our numbered lines
 )
 _WROTE = re.compile(
     r"(?i)\b(?:wrote|writes|schrieb|schreef|a écrit|escribió|escreveu|ha scritto|skrev|napisał)\b.{0,200}:$"
@@ -40,14 +41,14 @@ def own_words(body: Body) -> str:
 
 
 def from_text(text: str) -> str:
-    before, marker, _ = text.partition(MARKER)
-    lines = [line.strip() for line in text.splitlines()]
-    if marker and not _QUOTED.match(before.rpartition("\n")[2].strip()):
-        lines = [line.strip() for line in before.splitlines()]
+    before = _MARKER.split(text, 1)[0]
+    is_quoted = _QUOTED.match(before.rpartition("\n")[2].strip())
+    lines = [line.strip() for line in (text if is_quoted else before).splitlines()]
     end = next((index for index, line in enumerate(lines) if _END.match(line)), len(lines))
     quoted = [index for index, line in enumerate(lines) if _QUOTED.match(line)]
     above = _above_attribution(lines[: min([end, *quoted[:1]])])
-    return above or (_above_attribution(lines[quoted[-1] + 1 : end]) if quoted else "")
+    below = lines[quoted[-1] + 1 : end] if quoted else []
+    return above or (_above_attribution(below) if below[:1] == [""] else "")
 
 
 def _above_attribution(lines: list[str]) -> str:
@@ -66,7 +67,7 @@ def html_as_quoted_text(html: str) -> str:
     for tag, piece in zip([None, *pieces[1::2]], pieces[::2], strict=True):
         depth = depth if tag is None else max(depth + (-1 if tag else 1), 0)
         if depth:
-            lines.append(">")
+            lines.append(">\n")
             continue
         end = _HTML_END.search(piece)
         lines.append(html_to_text(_HTML_SIGNATURE.sub("<br>--<br><", piece[: end.start() if end else None])))

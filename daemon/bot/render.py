@@ -19,7 +19,9 @@ def details(item: Item) -> str:
     when = time.strftime("%a %d %b %H:%M", time.localtime(item.at))
     score = percent(item.probability) + ("" if item.probability is None else " spam")
     people = f"{item.sender} to {item.recipient}" if item.recipient else item.sender
-    return ", ".join(filter(None, [people, when, score, item.note, item.state != "held" and item.state]))
+    return ", ".join(
+        filter(None, [people, when, score, item.note, "" if item.state == "held" else item.state])
+    )
 
 
 def as_text(sections: Sequence[Section]) -> str:
@@ -36,7 +38,7 @@ def _template() -> "Template":
     import jinja2  # slow to import, and only mail needs it
 
     source = Path(__file__).with_name("letter.html").read_text()
-    return jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
 
 
 def as_html(sections: Sequence[Section], mailto: Callable[[str], str], link: str | None) -> str:

@@ -17,7 +17,7 @@ HOW = (
     "Please forward it as an attachment. Gmail: More, Forward as attachment. Outlook and Apple Mail: "
     "Forward as Attachment. Thunderbird: Message, Forward As, Attachment."
 )
-_FROM_LINE = re.compile(r"(?im)^[> *]*+(?:from|von|de|da|van|från|fra|od) ?:(.{0,400})")
+_FROM_LINE = re.compile(r"(?im)^[> *]*+(?:from|von|de|da|van|från|fra|od)[ \xa0]?:(.{0,400})")
 _ADDRESS = re.compile(r"(?<![\w.+='-])[\w.+='-]++@[\w.-]++")
 _FORWARD_MARK = re.compile(r"(?i)^\s*+\[?(?:fwd?|wg|tr|rv|enc|vs|vb|pd|i|doorst) ?:\s*+")
 

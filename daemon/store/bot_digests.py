@@ -43,7 +43,7 @@ def _untold(table: sa.Table, kind: Any) -> sa.ColumnElement[bool]:
 
 def _story(table: sa.Table, kind: Any, rank: Any, probability: Any) -> list[Any]:
     computed = {"kind": kind, "rank": rank, "probability": probability}
-    return [computed.get(name, table.c.get(name)).label(name) for name in Story._fields]
+    return [(computed[name] if name in computed else table.c[name]).label(name) for name in Story._fields]
 
 
 _KIND = sa.case((chances.c.id.is_(None), "held"), else_="chance")
