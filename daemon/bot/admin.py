@@ -8,6 +8,7 @@ from hamgate.daemon.bot.reply import count
 from hamgate.daemon.bot.turn import Turn
 from hamgate.daemon.config.values import probability
 from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.learning.sync import want_retraining
 
 EXAMPLES = 5
 _DONE = {"deliver": "delivered", "tag": "tagged", "quarantine": "held", "reject": "refused"}
@@ -18,9 +19,13 @@ def status(turn: Turn, _: Command) -> None:
 
 
 def retrain(turn: Turn, _: Command) -> None:
-    version = models.retrain(turn.site)
+    if turn.speaker.waits:
+        version = models.retrain(turn.site)
+        turn.say(f"Model {version.id} was {version.status}: {version.reason}")
+    else:
+        want_retraining(turn.site.store)
+        turn.say("Retraining has begun. `status` shows which model is live.")
     turn.steps.append(["note", "To go back to the model before, say `rollback`."])
-    turn.say(f"Model {version.id} was {version.status}: {version.reason}")
 
 
 def rollback(turn: Turn, _: Command) -> None:

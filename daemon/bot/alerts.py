@@ -22,13 +22,14 @@ JUMP_IN_SHARE, JUMP_IN_VOLUME = 0.2, 2.0
 def queue_for_chat(site: Site) -> None:
     """Each alert goes to each webhook once, whichever node sees it first."""
     store, services = site.store, webhooks(site)
-    for alert in store.alerts.since(time.time() - DAY) if services else ():
-        for service in services:
-            name = f"alert:{service}:{alert.id}:{alert.at}"
-            if not store.bot.turns.is_taken(name) and store.bot.turns.take(name):
-                when = time.strftime("%a %H:%M", time.localtime(alert.at))
-                text = as_chat(service, f"hamgate, {when}, {alert.kind}: {alert.text}")
-                store.bot.unsent.add(service, "", json.dumps({"text": text}).encode())
+    recent = store.alerts.since(time.time() - DAY) if services else []
+    posts = {f"alert:{service}:{a.id}:{a.at}": (service, a) for a in recent for service in services}
+    done = store.bot.turns.taken(*posts) if posts else set()
+    for name, (service, alert) in posts.items():
+        if name not in done and store.bot.turns.take(name):
+            when = time.strftime("%a %H:%M", time.localtime(alert.at))
+            text = as_chat(service, f"hamgate, {when}, {alert.kind}: {alert.text}")
+            store.bot.unsent.add(service, "", json.dumps({"text": text}).encode())
 
 
 def watch(site: Site) -> None:

@@ -53,7 +53,10 @@ def answer(
     if turn.taught:
         site.sync()
     ids = turn.listed or (page.ids if page else [])
-    new = Page.new(speaker.name, ids, site_wide=speaker.owner is None, pending=pack(turn.pending))
+    pending = pack(turn.pending)
+    if page and all(command.verb in ("unclear", "help") for command in commands):  # the question still stands
+        pending = site.store.bot.pages.take_pending(page)
+    new = Page.new(speaker.name, ids, site_wide=speaker.owner is None, pending=pending)
     site.store.bot.pages.add([new])
     return Reply(turn.sections, new.id), turn.shown
 

@@ -62,7 +62,7 @@ def handle(site: Site, letter: Letter) -> str:
     if holder:
         admin = owner in compose.admins(site)
         site_wide = admin and page is not None and page.site_wide
-        return _obey(request, Speaker(owner, None if site_wide else owner, admin), page)
+        return _obey(request, Speaker(owner, None if site_wide else owner, admin, waits=False), page)
     # An authenticated sender is known only by their domain, which is not enough to act on the whole site.
     grand = any(command.verb in ADMIN_VERBS for command in request.commands) or (page and page.site_wide)
     if not (grand and owner in compose.admins(site)) and is_authenticated(site, letter, mail):
@@ -91,7 +91,7 @@ def _obey(request: Request, speaker: Speaker, page: Page | None) -> str:
     site, mail, turns = request.site, request.mail, request.site.store.bot.turns
     identity = repr((request.owner, mail.message_id, mail.header("Date"), request.commands))
     once = f"letter:{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
-    if mail.message_id and turns.is_taken(once):
+    if mail.message_id and turns.taken(once):
         return "ignored: it was already answered"
     if not request.commands and not _may_write_unasked(request):  # it may be a robot that does not say so
         return "ignored: too many without a command"

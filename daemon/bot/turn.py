@@ -23,6 +23,8 @@ class Speaker(NamedTuple):
     owner: str | None
     """Whose mail they see; None is the whole site's."""
     admin: bool = False
+    waits: bool = True
+    """Whether an answer may take minutes without holding up anyone else's."""
 
 
 class Target(NamedTuple):

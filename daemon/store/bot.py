@@ -94,9 +94,9 @@ class Turns:
         with self._db.write() as connection:
             return connection.execute(update.returning(turns.c.id)).first() is not None
 
-    def is_taken(self, name: str) -> bool:
+    def taken(self, *names: str) -> set[str]:
         with self._db.read() as connection:
-            return connection.scalar(sa.select(turns.c.id).where(turns.c.id == name)) is not None
+            return set(connection.scalars(sa.select(turns.c.id).where(turns.c.id.in_(names))))
 
     def give_back(self, name: str) -> None:
         with self._db.write() as connection:

@@ -110,9 +110,9 @@ class News:
         now = time.time()
         rows = [(s.id, s.kind, s.owner, max(now, s.at)) for s in stories]
         rows += [(name, "held", owner, at) for name, kind, owner, at in rows if kind == "chance"]
-        if rows:
+        for start in range(0, len(rows), BATCH):  # holding mail waits for each of these
             with self._db.write() as connection:
-                self._tell(connection, rows)
+                self._tell(connection, rows[start : start + BATCH])
 
     def waiting(self) -> Iterator[Held]:
         """Every held row, a few in memory at a time, with the rows of one message together."""

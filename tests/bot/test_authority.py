@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from hamgate.daemon.bot import letters, service, tokens
+from hamgate.daemon.learning.sync import RETRAIN_WANTED
 from tests.bot.office import ADMIN, AUTHENTICATED, BOB, BOT, EVE, SPAM_BOX, from_bot, letter, quoted, text_of
 from tests.support.dkim import Resolver, sign
 from tests.support.messages import spam
@@ -51,8 +52,10 @@ def test_the_owner_can_confirm_once(any_office, hop):
     [question] = office.post(letter("release 1"))
     office.hold("A later one")
     office.digest()
-    assert "Released 1, “A test offer”" in text_of(office.reply(question, "Yes!"))
-    assert "Nothing is waiting" in text_of(office.reply(question, "yes"))
+    puzzled = office.reply(question, "confrim")
+    assert "Released 1, “A test offer”" in text_of(office.reply(puzzled, "Yes!"))
+    for message in question, puzzled:
+        assert "Nothing is waiting" in text_of(office.reply(message, "yes"))
     assert office.subjects() == ["A later one"]
 
 
@@ -188,7 +191,10 @@ def test_the_link_in_a_digest_drafts_a_letter_that_is_obeyed(office, digest):
 def test_admin_commands_by_mail_need_a_token(office, digest):
     assert "is for admins" in text_of(office.reply(digest, "status"))
     [question] = assert_harmless(office, letter("status", ADMIN, **AUTHENTICATED), [ADMIN], sender=ADMIN)
-    assert "2 held" in text_of(office.reply(question, "yes", ADMIN))
+    answer = office.reply(question, "yes", ADMIN)
+    assert "2 held" in text_of(answer)
+    assert "has begun" in text_of(office.reply(answer, "retrain", ADMIN))
+    assert office.store.marks.numbers(RETRAIN_WANTED) == [1]
 
 
 def test_an_answer_waits_for_the_next_hop(office, digest, hop, monkeypatch):

@@ -1,0 +1,98 @@
+"""How long a daemon takes over the digests of a large quarantine, and what that does to mail meanwhile.
+
+Run it as `python -m benchmarks.digests`. Everything stays on loopback.
+"""
+
+import argparse
+import asyncio
+import random
+import re
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import yaml
+
+from benchmarks.speed import traffic
+from benchmarks.speed.rig import Rig, running
+from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.site import Site
+from hamgate.daemon.store.history import Copy, Event
+from hamgate.daemon.store.quarantine import Held
+from hamgate.features.mail import GTUBE
+
+MOST_SECONDS = 300
+WORDS = ["offer", "invoice", "prize", "urgent", "account", "délai", "<new>", "winner", "parcel", "notice"]
+PROBES = [b"Subject: Lunch\r\n\r\nAt noon?\r\n", f"Subject: To be held\r\n\r\n{GTUBE}\r\n".encode()]
+
+
+def fill(folder: Path, messages: int, people: int) -> Path:
+    """A state folder with so many held messages, and as many delivered ones for digests to ask about."""
+    (config := folder / "config.yaml").write_text("state_dir: state\n")
+    store, rng, now = Site(ConfigFile(config)).store, random.Random(5), time.time()
+    for start in range(0, messages, 5000):
+        held, events, copies = [], [], []
+        for number in range(start, min(start + 5000, messages)):
+            name, subject = f"{rng.getrandbits(80):020x}", " ".join(rng.choices(WORDS, k=7))
+            sender, to = f"seller{number}@example.net", f"person{number % people}@example.com"
+            raw = f"From: {sender}\r\nSubject: {subject}\r\n\r\n{subject * 10}\r\n".encode()
+            paths, about = (f"<{sender}>".encode(), f"<{to}>".encode()), (to, sender, subject)
+            row = Held(name[:16], name, name, now, sender, to, *paths, *about, rng.uniform(0.99, 1), "", 0)
+            held.append((raw, [row]))
+            verdict = (rng.random() ** 8, "deliver", "", "delivered", "", "0.0", len(raw))
+            events.append(Event(name[::-1], now, sender, to, *about, "", *verdict))
+            copies.append(Copy(name[::-1], now, raw))
+        store.quarantine.hold(held)
+        store.history.record(events, copies)
+    store.close()
+    return folder / "state"
+
+
+async def probe(rig: Rig, done: Callable[[], object]) -> str:
+    """Up to 100 messages a second, every other one of them held, which has to wait for the store."""
+    seconds: list[float] = []
+    async with asyncio.timeout(MOST_SECONDS):
+        while not done():
+            seconds += await traffic.send(rig.ports["smtp"], PROBES, 2, traffic.Style(clients=1, people=1))
+            await asyncio.sleep(0.02)
+    seconds.sort()
+    p50, p99, most = (1000 * seconds[(len(seconds) - 1) * percent // 100] for percent in (50, 99, 100))
+    return f"{p50:.1f} / {p99:.0f} / {most:.0f}"
+
+
+async def measure(messages: int, people: int) -> str:
+    with tempfile.TemporaryDirectory(prefix="hamgate-digests-") as folder:
+        async with running(fill(Path(folder), messages, people), bot={"digest_schedule": None}) as rig:
+            end = time.monotonic() + 5
+            before = await probe(rig, lambda: time.monotonic() > end)
+            settings = yaml.safe_load(rig.config.read_text()) | {"bot": {"digest_schedule": "@every 1s"}}
+            rig.config.write_text(yaml.safe_dump(settings))
+            began, cpu = time.monotonic(), rig.cpu_seconds()
+            with rig.config.with_name("log").open() as log:
+                sent: list[tuple[str, str]] = []
+
+                def finished() -> bool:
+                    sent.extend(re.findall(r"sent (\d+) digests of (\d+)", log.read()))
+                    return bool(sent)
+
+                during = await probe(rig, finished)
+            wall, cpu = time.monotonic() - began, rig.cpu_seconds() - cpu
+    digests, listed = map(int, sent[0])
+    return f"| {people:,} | {digests:,} | {listed:,} | {wall:.1f} | {cpu:.1f} | {before} | {during} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--messages", type=int, default=100_000)
+    parser.add_argument("--people", type=int, nargs="+", default=[10_000, 1000, 1])
+    options = parser.parse_args()
+    print("| People | Digests | Messages listed | Seconds | CPU seconds | Mail before | Mail meanwhile |")
+    print("|---:" * 7 + "|")
+    for people in options.people:
+        print(asyncio.run(measure(options.messages, people)), flush=True)
+    print("Mail: milliseconds from connecting to the last reply, as median / 99th percentile / longest.")
+
+
+if __name__ == "__main__":
+    main()
