@@ -39,43 +39,43 @@ _BLANKS = {
 
 GOOD = [
     Draft("Mira <mira@example.org>", "Notes on {topic}",
-          "Hi {name},\n\nI wrote up what we agreed about {topic}. Could you read the second page before\n"
+          "Hi {name},\n\nI wrote up what we agreed about {topic}. Could you read the second page before "
           "{day}? I am not sure that I got the dates right.\n\nThanks,\nMira"),
     Draft("Tomas <tomas@example.org>", "Lunch on {day}?",
-          "Shall we try the place by the station on {day}? I can book a table for half past twelve,\n"
+          "Shall we try the place by the station on {day}? I can book a table for half past twelve, "
           "and we can talk about {topic} on the way.\n\nTomas"),
     Draft("Accounts <accounts@paper.example>", "Invoice {number}",
-          "Hello {name},\n\nHere is invoice {number} for the paper that we delivered on {day}. The terms\n"
+          "Hello {name},\n\nHere is invoice {number} for the paper that we delivered on {day}. The terms "
           "are thirty days, as usual. Let me know if anything looks wrong.\n\nKind regards,\nAccounts"),
     Draft("Builds <builds@code.example>", "Build {number} passed",
           "Build {number} of the main branch passed in six minutes.\n\nThe log is at\n"
           "https://code.example/builds/{number}"),
     Draft("Parcels <tracking@parcels.example>", "Parcel {number} arrives on {day}",
-          "Hello {name},\n\nParcel {number} has left our depot and should reach you on {day} morning.\n"
+          "Hello {name},\n\nParcel {number} has left our depot and should reach you on {day} morning. "
           "If nobody is in, we will leave it at reception."),
     Draft("Yusuf <yusuf@example.net>", "Re: {topic}",
-          "> Can we move the meeting?\n\n{day} works for me. I will bring the figures for {topic}, and\n"
+          "> Can we move the meeting?\n\n{day} works for me. I will bring the figures for {topic}, and "
           "we can go through the open questions then.\n\nYusuf"),
 ]  # fmt: skip
 
 SPAM = [
     Draft("Claims Office <claims@lucky-draw.example>", "YOU HAVE WON {sum}!!!",
-          "CONGRATULATIONS!!! Your email address has won {sum} in our international lottery.\n"
+          "CONGRATULATIONS!!! Your email address has won {sum} in our international lottery. "
           "To claim your prize send your full name, bank details and a release fee TODAY.\n"
           "http://lucky-draw.example/claim?winner={number}"),
     Draft("Mail Administrator <security@account-check.example>", "Your mailbox will be closed in 24 hours",
-          "Dear user,\n\nYour password has expired and {share} messages are blocked. Verify your account\n"
+          "Dear user,\n\nYour password has expired and {share} messages are blocked. Verify your account "
           "immediately or it will be suspended. Click here to keep your password:\n"
           "http://account-check.example/verify/{number}"),
     Draft("The Barrister <chambers@estate-funds.example>", "Urgent and confidential: {sum}",
-          "Dear Friend,\n\nMy late client left {sum} with no next of kin. I seek your urgent assistance\n"
-          "to transfer this fund. You will receive {share}% of it. This is 100% risk free.\n"
+          "Dear Friend,\n\nMy late client left {sum} with no next of kin. I seek your urgent assistance "
+          "to transfer this fund. You will receive {share}% of it. This is 100% risk free. "
           "Reply with your bank details."),
     Draft("Outlet <deals@cheap-luxury.example>", "Replica {goods}, {share}% OFF, today only!",
-          "BEST PRICES on luxury {goods}!!! FREE shipping, no questions asked. Limited time offer,\n"
+          "BEST PRICES on luxury {goods}!!! FREE shipping, no questions asked. Limited time offer, "
           "order now and save $$$!\nhttp://cheap-luxury.example/buy/{number}"),
     Draft("Wealth Team <profit@coin-rocket.example>", "Earn ${number} a day from home",
-          "Our secret trading robot makes money while you sleep! Guaranteed profit, no experience\n"
+          "Our secret trading robot makes money while you sleep! Guaranteed profit, no experience "
           "needed. Deposit now and claim your FREE bonus!\nhttp://coin-rocket.example/join/{number}"),
 ]  # fmt: skip
 

@@ -20,7 +20,7 @@ for (const master of all("[data-all]")) {
     const count = boxes.filter((box) => box.checked).length;
     master.checked = count === boxes.length;
     master.indeterminate = count > 0 && !master.checked;
-    master.form.querySelector("[data-count]").textContent = count ? `${count} selected` : "Select all";
+    master.form.querySelector("[data-count]").textContent = count ? `${count} selected` : "All";
   });
 }
 
