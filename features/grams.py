@@ -1,57 +1,73 @@
 """Hashed four-byte pieces of the sender's header fields and of the visible text, in any script.
 
-Digits all read as 0 and the names of months and days are dropped, so dates cannot be learned.
+Nothing here tells when or where a message was received: only fields that the sender writes are read, the
+text has no dates, and a Message-ID is reduced to its shape. Four bytes of UTF-8 span two Chinese characters,
+so no script needs a word splitter.
 """
 
-from itertools import filterfalse
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hamgate.features.decoding import decode_words
-from hamgate.features.headers import SENDER_FIELDS
 from hamgate.features.mail import Mail
+from hamgate.features.words import Words
+
+Slots = NDArray[np.uint32]
 
 WIDTH = 4
 BITS = 18
 SLOTS = 1 << BITS
-"""Of each block: the header's, then the text's."""
 
-_MAX_BYTES = 3000
-_MULTIPLIER = np.uint32(0x9E3779B1)
-_SHIFT = np.uint32(32 - BITS)
-_FOLD = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
-_CALENDAR = """january february march april may june july august september october november december sept
-monday tuesday wednesday thursday friday saturday sunday 0 00"""
-_DATE_WORDS = frozenset(
-    (word + end).encode() for name in _CALENDAR.split() for word in (name, name[:3]) for end in ("", ",", ".")
+_MULTIPLIER = np.array(0x9E3779B1, np.uint32)
+_SHIFT = np.array(32 - BITS, np.uint32)
+_RUN_MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint32)
+_RUNS = 32
+
+# No field that describes the MIME structure is here, since padding a message changes those.
+_FIELDS = frozenset(
+    """sender reply-to to cc x-mailer user-agent x-mimeole organization x-priority x-msmail-priority
+    importance precedence list-id auto-submitted content-language""".split()  # noqa: SIM905
 )
-_UNREAD = SENDER_FIELDS - {"date", "subject", "dkim-signature", "references", "in-reply-to", "thread-index"}
+_FOLD = bytes.maketrans(f"{ascii_uppercase}{digits}".encode(), f"{ascii_lowercase}{'0' * 10}".encode())
+_SHAPE = bytes.maketrans(f"{ascii_letters}{digits}".encode(), b"x" * 26 + b"y" * 26 + b"0" * 10)
 
 
-def header_bytes(mail: Mail) -> bytes:
-    lines = [f"{name}:{values[0][:120]}" for name, values in mail.fields.items() if name in _UNREAD]
-    return _plain(f"{mail.own_subject[:200]} {decode_words(' '.join(lines))}")
+def header_bytes(mail: Mail, words: Words) -> bytes:
+    """A `name=value` line for each field that is read, and for the hosts of the first links."""
+    local, _, host = mail.message_id.partition("@")
+    lines = [f"{name}={values[0][:60]}" for name, values in mail.fields.items() if name in _FIELDS]
+    lines += [f"link={url[:60].split('/', 3)[2]}" for url, _ in mail.content.links[:4] if "://" in url[:8]]
+    lines.append(f"from={mail.from_name[:60]} {mail.from_address[:60]}\nmessage-id={host[:40]}")
+    fields, shape = "\n".join(lines).encode().translate(_FOLD), local[:40].encode().translate(_SHAPE)
+    return b"subject= %b \n%b %b\n" % (words.subject, fields, shape)
 
 
-def text_bytes(mail: Mail) -> bytes:
-    return _plain(mail.text[: 2 * _MAX_BYTES])
-
-
-def hashes(data: bytes) -> NDArray[np.uint32]:
+def hashes(data: bytes) -> Slots:
     """The slot of the piece that starts at each byte."""
-    pieces: NDArray[np.uint32] = np.ndarray((max(len(data) - WIDTH + 1, 0),), "<u4", data, 0, (1,))
+    pieces: Slots = np.ndarray((max(len(data) - WIDTH + 1, 0),), "<u4", data, 0, (1,))
     slots = pieces * _MULTIPLIER
     slots >>= _SHIFT
     return slots
 
 
-def distinct(data: bytes) -> NDArray[np.uint32]:
+def distinct(data: bytes) -> Slots:
+    """Each slot once, in order, so that repeating a word does not add to its weight."""
     slots = hashes(data)
     slots.sort()
-    return np.concatenate((slots[:1], slots[1:][slots[1:] != slots[:-1]]))
+    first = np.empty(len(slots), np.bool_)
+    first[:1] = True
+    np.not_equal(slots[1:], slots[:-1], first[1:])
+    return slots.compress(first)
 
 
-def _plain(text: str) -> bytes:
-    words = (text if text.isascii() else text.lower()).encode().translate(_FOLD).split()
-    return b" %b " % b" ".join(filterfalse(_DATE_WORDS.__contains__, words))[:_MAX_BYTES]
+def sketch(slots: Slots) -> tuple[Slots, NDArray[np.float64]]:
+    """Slots and values, of unit length, that only nearly equal texts have in common.
+
+    Each hashes a run of neighbours among the lowest distinct slots, which one differing gram breaks. The
+    values have hashed signs, so that chance collisions cancel.
+    """
+    if len(slots) < _RUNS:
+        return slots[:0], np.zeros(0)
+    runs: Slots = np.correlate(slots[:_RUNS], _RUN_MULTIPLIERS)
+    return runs >> _SHIFT, np.where(runs & (1 << (31 - BITS)), 1.0, -1.0) / len(runs) ** 0.5

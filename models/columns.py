@@ -1,52 +1,73 @@
 """Where each feature sits in a model's weights, and a message's values there.
 
-The "full" columns are the header grams, the text grams, the named signals, the 57 on a log scale, and a
-constant. The "spambase" columns are the log odds of the shipped Spambase model, the 57, and a constant.
+    the 57 | the Spambase model's log odds | 1 | signals | header grams | text grams | text sketch
+
+The "spambase" set ends after the constant, and it alone uses the Spambase model. The 57 are on a log scale,
+a signal is 0 or 1, and each block of grams has unit length, so a long text weighs no more than a short one.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hamgate.features import SPAMBASE_NAMES, Mail, grams, spambase_features
-from hamgate.features.signals import DESCRIPTIONS, signals
+from hamgate.features.signals import SIGNALS, signals
+from hamgate.features.words import read_words
 
-FeatureSet = Literal["full", "spambase"]
+Weights = NDArray[np.float32]
 
-SIGNAL_NAMES = tuple(DESCRIPTIONS)
-TEXT_START = grams.SLOTS
-SIGNALS_START = 2 * grams.SLOTS
-DENSE = len(SPAMBASE_NAMES) + 1
-"""The last columns of either set: the 57 and the constant."""
-WIDTHS: dict[str, int] = {"full": SIGNALS_START + len(SIGNAL_NAMES) + DENSE, "spambase": 1 + DENSE}
+SIGNAL_NAMES = tuple(SIGNALS)
 
-SIGNAL_VALUE = 0.15
-_DENSE_SCALE = 0.02
-_SIGNAL_COLUMN = {name: SIGNALS_START + index for index, name in enumerate(SIGNAL_NAMES)}
-_DENSE_COLUMNS = np.arange(WIDTHS["full"] - DENSE, WIDTHS["full"])
-_SPAMBASE_COLUMNS = np.arange(WIDTHS["spambase"])
+FIGURES = slice(0, len(SPAMBASE_NAMES))
+SPAMBASE_MODEL = FIGURES.stop
+BASE = SPAMBASE_MODEL + 1
+DENSE = slice(0, BASE + 1)
+NAMED = slice(DENSE.stop, DENSE.stop + len(SIGNALS))
+HEADER = slice(NAMED.stop, NAMED.stop + grams.SLOTS)
+TEXT = slice(HEADER.stop, HEADER.stop + grams.SLOTS)
+SKETCH = slice(TEXT.stop, TEXT.stop + grams.SLOTS)
+WIDTHS: dict[str, int] = {"full": SKETCH.stop, "spambase": DENSE.stop}
+
+_SIGNAL_COLUMN = {name: column for column, name in enumerate(SIGNAL_NAMES, NAMED.start)}
+_NO_SLOTS = np.zeros(0, np.uint32)
 
 
 class Row(NamedTuple):
-    columns: NDArray[np.intp]
-    values: NDArray[np.float64]
+    dense: NDArray[np.float64]
+    signals: list[int]
+    """The columns of those that were found."""
+    header: grams.Slots
+    text: grams.Slots
 
 
 def encode(mail: Mail, features: str) -> Row:
     figures = spambase_features(mail)
-    dense = np.log1p(np.array([*figures, 0.0]) * 10) * _DENSE_SCALE
-    dense[-1] = 1.0
+    dense = np.log1p(np.array([*figures, 0.0, 0.0]))
+    dense[BASE] = 1.0
     if features == "spambase":
         from hamgate.models.spambase import shipped
 
-        return Row(_SPAMBASE_COLUMNS, np.concatenate((shipped().log_odds(np.array([figures])), dense)))
-    header, text = grams.distinct(grams.header_bytes(mail)), grams.distinct(grams.text_bytes(mail))
-    named = np.array([_SIGNAL_COLUMN[name] for name in signals(mail)], np.intp)
-    columns = np.concatenate((header, text + TEXT_START, named, _DENSE_COLUMNS))
-    values = np.empty(len(columns))
-    values[: len(header)] = (len(header) or 1) ** -0.5
-    values[len(header) : len(header) + len(text)] = (len(text) or 1) ** -0.5
-    values[len(header) + len(text) : -DENSE] = SIGNAL_VALUE
-    values[-DENSE:] = dense
-    return Row(columns, values)
+        [dense[SPAMBASE_MODEL]] = shipped().log_odds(np.array([figures]))
+        return Row(dense, [], _NO_SLOTS, _NO_SLOTS)
+    words = read_words(mail)
+    found = [_SIGNAL_COLUMN[name] for name in signals(mail, words)]
+    return Row(dense, found, grams.distinct(grams.header_bytes(mail, words)), grams.distinct(words.text))
+
+
+def gram_value(count: int) -> float:
+    """Of each gram, in a block that has this many."""
+    return float((count or 1) ** -0.5)
+
+
+def log_odds(row: Row, weights: Weights, sketched: bool = True) -> float:
+    """Without `sketched`, the weights of the sketch must be zero, and no time is spent on it."""
+    total = float(row.dense.dot(weights[DENSE])) + sum(map(weights.item, row.signals))
+    for slots, block in (row.header, HEADER), (row.text, TEXT):
+        total += float(np.add.reduce(weights[block].take(slots), dtype=np.float64)) * gram_value(len(slots))
+    return total + likeness(row, weights) if sketched else total
+
+
+def likeness(row: Row, weights: Weights) -> float:
+    slots, values = grams.sketch(row.text)
+    return float(values.dot(weights[SKETCH].take(slots)))

@@ -1,8 +1,8 @@
-"""The model file: a JSON header and two plain arrays, under a checksum. Reading one never runs code.
+"""The model file: a JSON header and a plain array, under a checksum. Reading one never runs code.
 
-    magic (8 bytes) | CRC-32 of the rest (4) | header length (4) | header | float32 weights | uint8 evidence
+    magic (8 bytes) | CRC-32 of the rest (4) | header length (4) | header | float32 weights
 
-Numbers are little-endian. The arrays are used where they lie, so processes that map one file share them.
+Numbers are little-endian. The array is used where it lies, so processes that map one file share it.
 """
 
 import json
@@ -32,13 +32,12 @@ class StaleModel(ModelError):
 class Saved(NamedTuple):
     header: dict[str, Any]
     weights: NDArray[np.float32]
-    evidence: NDArray[np.uint8]
 
 
 def pack(saved: Saved) -> bytes:
     header = json.dumps({**saved.header, "feature_version": FEATURE_VERSION}, sort_keys=True).encode()
     header += b" " * (-len(header) % 16)
-    rest = b"".join((header, saved.weights.astype("<f4", copy=False).data, saved.evidence.data))
+    rest = b"".join((header, saved.weights.astype("<f4", copy=False).data))
     return _START.pack(_MAGIC, zlib.crc32(rest), len(header)) + rest
 
 
@@ -58,7 +57,6 @@ def unpack(data: bytes | mmap.mmap) -> Saved:
         raise StaleModel(
             f"the model was made for version {version} of the features; this is {FEATURE_VERSION}"
         )
-    if len(data) != start + 5 * width:
+    if len(data) != start + 4 * width:
         raise StaleModel("the model was made for another number of features")
-    weights = np.frombuffer(data, "<f4", width, start)
-    return Saved(header, weights, np.frombuffer(data, np.uint8, width, start + weights.nbytes))
+    return Saved(header, np.frombuffer(data, "<f4", width, start))

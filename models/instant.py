@@ -1,30 +1,77 @@
-"""Learning from one label at a time, between refits."""
+"""Learning from one label at a time, between refits.
+
+A label moves the message's grams just far enough to put it on the right side by a margin (the
+passive-aggressive rule). Two allowances, both in log odds, bound the harm that labels can do:
+
+- Each reporter's, which refills with time. An admin has no limit.
+- The site's, for moves towards spam, which ham labels refill. Spam shares many grams with the site's good
+  mail, so spam labels alone would soon flag everything. Past it, a label teaches only the text's sketch,
+  which catches near copies and nothing else.
+"""
 
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hamgate.models.columns import Row
+from hamgate.features import grams
+from hamgate.models.columns import FIGURES, HEADER, SKETCH, TEXT, Row, Weights, gram_value, log_odds
+from hamgate.models.sample import Sample
+
+SPAM_MARGIN = 4.5  # Just under the default quarantine threshold.
+HAM_MARGIN = 3.5
+REPORTER_ALLOWANCE = 16.0
+"""For each class, and also what a day refills: two or three full corrections."""
+FIRST_CREDIT, CREDIT_PER_HAM, MAX_CREDIT = 8.0, 6.0, 60.0
+_DENSE_STEP = 0.25  # All mail shares the 57, so one label may move them only a little.
+_DAY = 86400
 
 
 @dataclass
 class Ledger:
-    spent: dict[str, float] = field(default_factory=dict)
+    """What instant learning has used up since the last refit."""
+
+    credit: float = FIRST_CREDIT
+    """What is left of the site's allowance."""
+    spent: dict[str, list[float]] = field(default_factory=dict)
+    """By class and reporter: how much, as of when."""
+    sketched: bool = False
+
+    def allow(self, sample: Sample, wanted: float) -> float:
+        """As much of a move as the reporter may still make."""
+        if not sample.reporter or not wanted:
+            return wanted
+        key = f"{'spam' if sample.spam else 'ham'} {sample.reporter}"
+        spent, then = self.spent.get(key, (0.0, 0.0))
+        now = max(sample.labelled, then)
+        spent = max(0.0, spent - (now - then) / _DAY * REPORTER_ALLOWANCE)
+        allowed = max(0.0, min(wanted, REPORTER_ALLOWANCE - spent))
+        self.spent[key] = [spent + allowed, now]
+        return allowed
 
 
-def learn(
-    weights: NDArray[np.float32],
-    evidence: NDArray[np.uint8],
-    ledger: Ledger,
-    row: Row,
-    spam: bool,
-    reporter: str,
-) -> None:
-    sign = 1.0 if spam else -1.0
-    seen = evidence[row.columns]
-    shortfall = 4.0 - sign * float(row.values.dot(weights[row.columns]))
-    if shortfall > 0:
-        direction = row.values / (1.0 + seen)
-        weights[row.columns] += sign * shortfall / float(direction.dot(row.values)) * direction
-    evidence[row.columns] = seen + (seen < 255)
+def learn(weights: Weights, ledger: Ledger, row: Row, sample: Sample) -> None:
+    score = log_odds(row, weights, ledger.sketched)
+    wanted = max(0.0, SPAM_MARGIN - score if sample.spam else HAM_MARGIN + score)
+    move = ledger.allow(sample, wanted if len(row.header) else min(wanted, _DENSE_STEP))
+    if not sample.spam:
+        ledger.credit = min(MAX_CREDIT, ledger.credit + CREDIT_PER_HAM + move)
+        _shift(weights, row, -move)
+        return
+    broad = min(move, ledger.credit)
+    ledger.credit -= broad
+    _shift(weights, row, broad)
+    if move > broad and len(row.text):
+        slots, values = grams.sketch(row.text)
+        np.add.at(weights[SKETCH], slots, (move - broad) * values)
+        ledger.sketched = True
+
+
+def _shift(weights: Weights, row: Row, move: float) -> None:
+    """Change the message's log odds by `move`."""
+    if not move:
+        return
+    blocks = [(slots, block) for slots, block in ((row.header, HEADER), (row.text, TEXT)) if len(slots)]
+    for slots, block in blocks:
+        weights[block][slots] += move / len(blocks) * gram_value(len(slots))
+    if not blocks and (figures := row.dense[FIGURES]).any():
+        weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))

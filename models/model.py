@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hamgate.features import Mail, parse
 from hamgate.models import instant, reasons
-from hamgate.models.columns import WIDTHS, Row, encode
+from hamgate.models.columns import SPAMBASE_MODEL, WIDTHS, Row, encode, log_odds
 from hamgate.models.file import ModelError, Saved, pack, unpack
 from hamgate.models.reasons import Reason
 from hamgate.models.sample import Sample
@@ -26,8 +26,6 @@ class Model:
     features: str
     """"full", or "spambase" for the 57 alone."""
     weights: NDArray[np.float32]
-    evidence: NDArray[np.uint8]
-    """For each column, how much mail has been seen with it. Learning moves well-known columns least."""
     meta: dict[str, Any] = field(default_factory=dict)
     """Anything that JSON can hold. It is saved with the model."""
     ledger: instant.Ledger = field(default_factory=instant.Ledger)
@@ -39,9 +37,9 @@ class Model:
             return cls.load(STARTER)
         if features not in WIDTHS:
             raise ValueError(f"features must be one of {', '.join(WIDTHS)}, not {features!r}")
-        weights, evidence = np.zeros(WIDTHS[features], np.float32), np.zeros(WIDTHS[features], np.uint8)
-        weights[0], evidence[0] = 1, 255
-        return cls(features, weights, evidence)
+        weights = np.zeros(WIDTHS[features], np.float32)
+        weights[SPAMBASE_MODEL] = 1
+        return cls(features, weights)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -56,40 +54,40 @@ class Model:
 
     @classmethod
     def from_bytes(cls, data: bytes | mmap.mmap) -> Self:
-        header, weights, evidence = unpack(data)
-        return cls(header["features"], weights, evidence, header["meta"], instant.Ledger(**header["ledger"]))
+        header, weights = unpack(data)
+        return cls(header["features"], weights, header["meta"], instant.Ledger(**header["ledger"]))
 
     def to_bytes(self) -> bytes:
         header = {"features": self.features, "meta": self.meta, "ledger": vars(self.ledger)}
-        return pack(Saved(header, self.weights, self.evidence))
+        return pack(Saved(header, self.weights))
 
     def copy(self) -> Self:
         """A model that can learn, and shares nothing with this one."""
         meta, ledger = copy.deepcopy((self.meta, self.ledger))
-        return type(self)(self.features, self.weights.copy(), self.evidence.copy(), meta, ledger)
+        return type(self)(self.features, self.weights.copy(), meta, ledger)
 
     def probability(self, mail: Mail) -> float:
         return 1.0 if mail.gtube else logistic(self.log_odds(encode(mail, self.features)))
 
     def log_odds(self, row: Row) -> float:
-        return float(row.values.dot(self.weights.take(row.columns)))
+        return log_odds(row, self.weights, self.ledger.sketched)
 
     def explain(self, mail: Mail, limit: int = 10) -> list[Reason]:
-        """What moved this message's score most, strongest first."""
-        return reasons.explain(mail, self.features, self.weights)[:limit]
+        """What moved this message's score most, strongest first. The weights add up to its log odds."""
+        return reasons.cut(reasons.explain(mail, self.features, self.weights), limit)
 
     def strongest(self, limit: int = 20) -> list[Reason]:
         """The named features with the largest weights."""
-        return reasons.strongest(self.features, self.weights, limit)
+        return reasons.strongest(self.weights, limit)
 
     def learn(self, sample: Sample) -> None:
         """Take in one label at once. The same labels in the same order always give the same model."""
         if not self.weights.flags.writeable:
             raise ValueError("a loaded model is read-only: learn on its copy()")
         row = encode(parse(sample.raw, sample.context), self.features)
-        instant.learn(self.weights, self.evidence, self.ledger, row, sample.spam, sample.reporter)
+        instant.learn(self.weights, self.ledger, row, sample)
 
 
-def logistic(log_odds: float) -> float:
+def logistic(score: float) -> float:
     """Below 1 however large the odds: certainty is kept for GTUBE."""
-    return 1 / (1 + math.exp(-max(-700.0, min(log_odds, 36.0))))
+    return 1 / (1 + math.exp(-max(-700.0, min(score, reasons.MAX_LOG_ODDS))))

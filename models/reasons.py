@@ -2,38 +2,116 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hamgate.features import SPAMBASE_NAMES, Mail, grams, spambase_features
-from hamgate.features.signals import DESCRIPTIONS
-from hamgate.models.columns import DENSE, SIGNAL_NAMES, SIGNAL_VALUE, SIGNALS_START, TEXT_START, encode
+from hamgate.features import SPAMBASE_NAMES, Mail, grams
+from hamgate.features.signals import SIGNALS
+from hamgate.features.words import read_words
+from hamgate.models.columns import (
+    BASE,
+    DENSE,
+    HEADER,
+    NAMED,
+    TEXT,
+    Weights,
+    encode,
+    gram_value,
+    likeness,
+)
+
+MAX_LOG_ODDS = 36.0
+_PHRASE_WORDS = 4
+# Scripts that have no spaces, from Thai and from the CJK radicals on, are cut every two characters.
+_WORD = re.compile(rb" *+(?:(?:(?:\xe0[\xb8-\xbb]|[\xe3-\xe9].).){1,2}|[^ ][^ \xe3-\xe9]*+) *+", re.S)
 
 
 class Reason(NamedTuple):
-    kind: Literal["signal", "phrase", "spambase", "base"]
+    kind: Literal["signal", "phrase", "spambase", "base", "rest"]
     name: str
     """Only a phrase's name holds text from the message."""
     description: str
     weight: float
 
 
-def explain(mail: Mail, features: str, weights: NDArray[np.float32]) -> list[Reason]:
+_NAMED = (
+    *(Reason("spambase", name, "", 0.0) for name in SPAMBASE_NAMES),
+    Reason("spambase", "SPAMBASE", "The model fitted on the Spambase table", 0.0),
+    Reason("base", "BASE", "The score of a message with no evidence", 0.0),
+    *(Reason("signal", name, signal.description, 0.0) for name, signal in SIGNALS.items()),
+)
+
+
+def explain(mail: Mail, features: str, weights: Weights) -> list[Reason]:
+    """Every reason, strongest first."""
     if mail.gtube:
-        return [Reason("signal", "GTUBE", "The standard test string for spam filters", 36.0)]
-    columns, values = encode(mail, features)
-    shares = values * weights[columns]
-    found = [Reason("base", "BASE", "The score of a message with no evidence", float(shares[-1]))]
-    found += [
-        Reason("spambase", n, n, float(w)) for n, w in zip(SPAMBASE_NAMES, shares[-DENSE:-1], strict=True)
-    ]
-    return sorted((reason for reason in found if reason.weight), key=lambda reason: -abs(reason.weight))
+        return [Reason("signal", "GTUBE", "The standard test string for spam filters", MAX_LOG_ODDS)]
+    row = encode(mail, features)
+    shares = [*enumerate(row.dense * weights[DENSE]), *((column, weights[column]) for column in row.signals)]
+    found = [_NAMED[column]._replace(weight=float(share)) for column, share in shares]
+    if features == "full":
+        words = read_words(mail)
+        found += _added_up(_fields(mail, grams.header_bytes(mail, words), weights[HEADER]), "In the header")
+        found += _added_up(_phrases(words.text, weights[TEXT]), "In the text")
+        found.append(
+            Reason("signal", "LIKE_REPORTED", "Its text is like reported spam", likeness(row, weights))
+        )
+    return _ranked(found)
 
 
-def strongest(features: str, weights: NDArray[np.float32], limit: int) -> list[Reason]:
-    found = [
-        Reason("spambase", n, n, float(w)) for n, w in zip(SPAMBASE_NAMES, weights[-DENSE:-1], strict=True)
-    ]
-    return sorted(found, key=lambda reason: -abs(reason.weight))[:limit]
+def cut(reasons: list[Reason], limit: int) -> list[Reason]:
+    """At most `limit` lines with the same sum."""
+    if len(reasons) <= limit or limit < 1:
+        return reasons[: max(limit, 0)]
+    rest = reasons[limit - 1 :]
+    total = sum(reason.weight for reason in rest)
+    return [*reasons[: limit - 1], Reason("rest", "REST", f"{len(rest)} smaller reasons together", total)]
+
+
+def strongest(weights: Weights, limit: int) -> list[Reason]:
+    named = enumerate(weights[: NAMED.stop].tolist())
+    return _ranked([_NAMED[column]._replace(weight=w) for column, w in named if column != BASE])[:limit]
+
+
+def _ranked(reasons: list[Reason]) -> list[Reason]:
+    return sorted((reason for reason in reasons if reason.weight), key=lambda reason: -abs(reason.weight))
+
+
+def _added_up(shares: Iterator[tuple[str, float]], where: str) -> list[Reason]:
+    totals: dict[str, float] = defaultdict(float)
+    for name, share in shares:
+        totals[name] += share
+    return [Reason("phrase", name, where, total) for name, total in totals.items()]
+
+
+def _by_byte(data: bytes, weights: Weights) -> NDArray[np.float64]:
+    """Each gram's share of the score, spread evenly over its occurrences and their bytes."""
+    slots = grams.hashes(data)
+    if not len(slots):
+        return np.zeros(len(data))
+    distinct, which, counts = np.unique(slots, return_inverse=True, return_counts=True)
+    shares = weights[slots] / counts[which] * gram_value(len(distinct))
+    return np.convolve(shares, np.full(grams.WIDTH, 1 / grams.WIDTH))
+
+
+def _fields(mail: Mail, data: bytes, weights: Weights) -> Iterator[tuple[str, float]]:
+    shares = _by_byte(data, weights)
+    for line in re.finditer(rb"(?=.)(?:([a-z-]++)=)?+(.*+)\n++", data):
+        name, value = (line[1] or b"from").decode(), line[2].decode(errors="replace")
+        shown = mail.own_subject if name == "subject" else value if name == "link" else mail.header(name)
+        yield f"{name}: {shown[:60]}".rstrip(), float(shares[line.start() : line.end()].sum())
+
+
+def _phrases(data: bytes, weights: Weights) -> Iterator[tuple[str, float]]:
+    """Short runs of words that point the same way."""
+    shares = _by_byte(data, weights)
+    words = [(word[0], float(shares[word.start() : word.end()].sum())) for word in _WORD.finditer(data)]
+    for _, group in groupby(words, key=lambda word: word[1] > 0):
+        run = list(group)
+        for start in range(0, len(run), _PHRASE_WORDS):
+            pieces, parts = zip(*run[start : start + _PHRASE_WORDS], strict=True)
+            yield b"".join(pieces).decode(errors="ignore").strip()[:80], sum(parts)

@@ -14,3 +14,5 @@ class Sample(NamedTuple):
     arrived: float = 0.0
     fitted: bool = False
     """Whether the live refit was trained on it."""
+    labelled: float = 0.0
+    """When the label was given, in seconds since the epoch. A reporter's allowance refills by this clock."""

@@ -1,11 +1,18 @@
 """Named findings that mean the same at every site. A name is a fixed tag and never holds text from mail."""
 
 from hamgate.features.mail import Mail
-from hamgate.features.signals import authentication
+from hamgate.features.signals import attachments, authentication, bulk, disguise, form, links, sender, wording
+from hamgate.features.signals.signal import Signal
+from hamgate.features.words import Words
 
-FAMILIES = (authentication,)
-DESCRIPTIONS: dict[str, str] = {name: text for family in FAMILIES for name, text in family.SIGNALS.items()}
+_OF_MAIL = (sender, form, bulk, links, disguise, attachments, authentication)
+FAMILIES = (*_OF_MAIL, wording)
+SIGNALS: dict[str, Signal] = {name: signal for family in FAMILIES for name, signal in family.SIGNALS.items()}
 
 
-def signals(mail: Mail) -> list[str]:
-    return [name for family in FAMILIES for name in family.find(mail)]
+def signals(mail: Mail, words: Words) -> list[str]:
+    """Each name at most once."""
+    found = wording.find(words)
+    for family in _OF_MAIL:
+        found += family.find(mail)
+    return found

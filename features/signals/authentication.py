@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from hamgate.features.mail import Mail
+from hamgate.features.signals.hosts import is_free_mail
+from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "AUTH_ALIGNED": "A trusted server authenticated the domain in From",
-    "AUTH_UNALIGNED": "A trusted server could not authenticate the domain in From",
-    "SPF_FAIL": "SPF failed",
-    "DKIM_FAIL": "A DKIM signature failed, and none passed",
-    "DMARC_FAIL": "DMARC failed",
+    "AUTH_ALIGNED": Signal(-0.5, "A trusted server authenticated the domain in From"),
+    "AUTH_UNALIGNED": Signal(0.5, "A trusted server could not authenticate the domain in From"),
+    "SPF_FAIL": Signal(1.0, "SPF failed"),
+    "DKIM_FAIL": Signal(0.3, "A DKIM signature failed, and none passed"),
+    "DMARC_FAIL": Signal(1.5, "DMARC failed"),
 }
 
 
@@ -17,7 +19,10 @@ def find(mail: Mail) -> Iterator[str]:
     if mail.results is None:
         return
     outcomes = mail.results.outcomes
-    yield "AUTH_ALIGNED" if mail.results.aligned else "AUTH_UNALIGNED"
+    if not mail.results.aligned:
+        yield "AUTH_UNALIGNED"
+    elif not is_free_mail(mail.from_domain):  # There, any spammer with an account passes.
+        yield "AUTH_ALIGNED"
     if ("spf", "fail") in outcomes or ("spf", "softfail") in outcomes:
         yield "SPF_FAIL"
     if ("dkim", "fail") in outcomes and ("dkim", "pass") not in outcomes:

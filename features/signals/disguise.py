@@ -1,0 +1,35 @@
+"""Text that is written to read one way to a person and another way to a filter."""
+
+import re
+from collections.abc import Iterator
+
+from hamgate.features.mail import Mail
+from hamgate.features.signals.signal import Signal
+
+SIGNALS = {
+    "LOOK_ALIKE_LETTERS": Signal(1.5, "Latin words hold Cyrillic, Greek or mathematical letters"),
+    "INVISIBLE_CHARACTERS": Signal(1.0, "Invisible characters split words"),
+    "HIDDEN_TEXT": Signal(0.5, "Much of the text is hidden from the reader"),
+}
+
+_PREVIEW = 7000  # Newsletters hide a line of preview text and a run of filler.
+_READ = 600
+_FOREIGN = "\u0391-\u03a1\u03b9\u03bd\u03bf\u03c1\u0400-\u04ff"
+_LOOK_ALIKE = re.compile(rf"[{_FOREIGN}](?<=[A-Za-z].)[{_FOREIGN}]?[A-Za-z]")
+_STYLED = re.compile("[\U0001d400-\U0001d6a3]{3}")
+_SPLIT = re.compile(
+    "[\u200b-\u200f\u2060-\u2064\ufeff](?<=[A-Za-z].)[\u200b-\u200f\u2060-\u2064\ufeff]{0,8}+[A-Za-z]"
+)
+
+
+def find(mail: Mail) -> Iterator[str]:
+    if mail.content.hidden > _PREVIEW and mail.content.hidden > len(mail.text):
+        yield "HIDDEN_TEXT"
+    heading = f"{mail.from_name} {mail.own_subject}"
+    text = f"{heading} {mail.text[:_READ]}"
+    if text.isascii():
+        return
+    if _STYLED.search(heading) or _LOOK_ALIKE.search(text):
+        yield "LOOK_ALIKE_LETTERS"
+    if len(_SPLIT.findall(text)) > 1:
+        yield "INVISIBLE_CHARACTERS"
