@@ -1,6 +1,7 @@
 """One client, through each interface, with a small, a long and a huge message."""
 
 import asyncio
+import json
 import random
 import subprocess
 import tempfile
@@ -24,7 +25,6 @@ STYLES = {
     "SMTP, reused": Style(clients=1),
     "LMTP, reused": Style(protocol="lmtp", clients=1),
     "spamd": Style(protocol="spamd", clients=1),
-    "HTTP API": Style(protocol="web", clients=1),
 }
 
 
@@ -49,8 +49,8 @@ def _ms(work: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
-def _command(*arguments: object) -> None:
-    subprocess.run([*HAMGATE, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+def _command(*arguments: object) -> bytes:
+    return subprocess.check_output([*HAMGATE, *map(str, arguments)])
 
 
 def _cli_ms(site: Trained, raw: bytes) -> float:
@@ -81,6 +81,10 @@ async def report(site: Trained) -> None:
     sizes = _messages()
     async with running(site.state, thresholds={"quarantine": None}) as rig:
         rows = [await _row(rig, name, style, sizes) for name, style in STYLES.items()]
+        credential = json.loads(_command("console", "--json", "-c", rig.config))["credential"]
+        rows.append(
+            await _row(rig, "HTTP API", Style(protocol="web", clients=1, credential=credential), sizes)
+        )
         alone = STYLES["SMTP, reused"]
         small, _ = await asyncio.gather(rig.run(sizes[0], 1000, alone), rig.run(sizes[2], 30, alone))
     async with running(site.state, thresholds={"tag": 0, "quarantine": 0}) as rig:

@@ -9,6 +9,10 @@ from typing import cast
 
 CLIENTS = 8
 MOST_SECONDS = 600
+_QUESTIONS = {
+    "spamd": ("CHECK SPAMC/1.5", b"EX_OK"),
+    "web": ("POST /api/v1/score HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {}", b"200 OK"),
+}
 
 
 class Sink(asyncio.Protocol):
@@ -41,9 +45,10 @@ class Style:
     reuse: bool = True
     pipelining: bool = False
     protocol: str = "smtp"
-    """smtp, lmtp or spamd."""
+    """smtp, lmtp, spamd or web."""
     clients: int = CLIENTS
     people: int = 1000
+    credential: str = ""
 
 
 _senders = itertools.count()  # no two sends are alike, so none is taken for a retry
@@ -51,22 +56,24 @@ _senders = itertools.count()  # no two sends are alike, so none is taken for a r
 
 async def send(port: int, messages: Sequence[bytes], count: int, style: Style) -> list[float]:
     """Send `count` messages, going round `messages` (with CRLF). Returns the seconds that each took."""
-    if style.protocol != "spamd":
+    if style.protocol not in _QUESTIONS:
         messages = [(b"\r\n" + raw).replace(b"\r\n.", b"\r\n..")[2:] + b".\r\n" for raw in messages]
     queue, seconds = itertools.islice(itertools.cycle(messages), count), list[float]()
-    client = _ask_spamd if style.protocol == "spamd" else _send_mail
+    client = _ask if style.protocol in _QUESTIONS else _send_mail
     async with asyncio.timeout(MOST_SECONDS):
         await asyncio.gather(*(client(port, queue, style, seconds) for _ in range(style.clients)))
     return seconds
 
 
-async def _ask_spamd(port: int, queue: Iterator[bytes], _: Style, seconds: list[float]) -> None:
+async def _ask(port: int, queue: Iterator[bytes], style: Style, seconds: list[float]) -> None:
+    question, success = _QUESTIONS[style.protocol]
+    head = question.format(style.credential).encode()
     for raw in queue:
         began = time.perf_counter()
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.writelines([b"CHECK SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(raw), raw])
-        if b"EX_OK" not in (answer := await reader.read()):
-            raise RuntimeError(f"spamd answered {answer!r}")
+        writer.writelines([b"%b\r\nContent-length: %d\r\n\r\n" % (head, len(raw)), raw])
+        if success not in (answer := await reader.read()):
+            raise RuntimeError(f"hamgate answered {answer!r}")
         writer.close()
         seconds.append(time.perf_counter() - began)
 

@@ -72,6 +72,5 @@ def store_lessons(settings: Settings, store: Store, lessons: Iterable[Lesson], r
 
 
 def as_sample(settings: Settings, label: Label, stored: StoredSample, fitted: bool = False) -> Sample:
-    return Sample(
-        stored.raw, label.spam, settings.context(stored.sender), label.reporter, stored.arrived, fitted
-    )
+    context = settings.context(stored.sender)
+    return Sample(stored.raw, label.spam, context, label.reporter, stored.arrived, fitted, label.at)
