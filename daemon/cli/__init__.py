@@ -1,5 +1,6 @@
 """The `hamgate` command. Only the module of the command that is asked for is imported."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -35,6 +36,8 @@ COMMANDS = {
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our vectors are short
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would look through every installed package
+    gc.disable()  # importing makes many objects and no garbage
     import typer
 
     import hamgate
@@ -54,6 +57,8 @@ def main() -> None:
             app.add_typer(command, name=name, no_args_is_help=True)
         else:
             app.command(name)(command)
+    gc.freeze()
+    gc.enable()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         return app(prog_name="hamgate")  # type: ignore[no-any-return]
