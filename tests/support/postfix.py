@@ -9,6 +9,7 @@ import shutil
 import smtplib
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,6 +41,7 @@ smtp_dns_support_level = disabled
 smtp_line_length_limit = 0
 message_size_limit = {size}
 in_flow_delay = 0
+notify_classes =
 queue_run_delay = 1s
 minimal_backoff_time = 1s
 maximal_backoff_time = 1s
@@ -123,9 +125,15 @@ class Postfix:
             return send(client, raw, to, sender)
 
     def queued(self):
+        """A queue file is made executable once it is complete."""
         names = ("maildrop", "incoming", "active", "deferred", "hold")
-        return sum(len(files) for name in names for _, _, files in os.walk(self.folder / "queue" / name))
+        walks = (step for name in names for step in os.walk(self.folder / "queue" / name))
+        return sum(os.access(f"{folder}/{file}", os.X_OK) for folder, _, files in walks for file in files)
 
     def drain(self, seconds=60):
-        """A file that is being moved can be missed once, so look several times."""
-        until(lambda: not any(self.queued() for _ in range(5)), "the queue to empty", seconds)
+        """A file that is being moved can be missed, so look several times."""
+        until(
+            lambda: not any(time.sleep(0.01) or self.queued() for _ in range(5)),
+            "the queue to empty",
+            seconds,
+        )

@@ -54,7 +54,8 @@ if environment :matches "imap.mailbox" "*" {{ set "to" "${{1}}"; }}
 if allof (environment :is "imap.cause" "COPY", environment :matches "vnd.dovecot.mailbox-from" "*") {{
   set "from" "${{1}}";
 }}
-if allof (not string :is "${{to}}" "Trash", string :contains ["${{from}}", "${{to}}"] [{words}]) {{
+if allof (not string :is "${{to}}" "Trash",
+          string :comparator "i;ascii-casemap" :contains ["${{from}}", "${{to}}"] [{words}]) {{
   pipe :copy :try "hamgate-moved" ["${{user}}", "${{from}}", "${{to}}"];
 }}
 """
