@@ -10,6 +10,7 @@ import socket
 import socketserver
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -18,12 +19,16 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from tests.support import needs
-from tests.support.daemon import send
+from tests.support.daemon import HAMGATE, send
 from tests.support.messages import ham, spam
 from tests.support.waiting import free_port, until
 
 MESSAGES = int(os.environ.get("HAMGATE_FAULT_MESSAGES", "300"))
 PATIENCE = 60 + MESSAGES // 10
+_HASTY = "from hamgate.daemon import cli, store; store.database.WAIT_SECONDS = 2; cli.main()"
+COMMAND = (
+    HAMGATE if MESSAGES > 1000 else [sys.executable, "-P", "-c", _HASTY]
+)  # a short run waits less for locks
 
 
 class Link(socketserver.ThreadingTCPServer):
@@ -137,7 +142,7 @@ class Faults:
         with self._until_logged("outcome=", 3):
             yield
         self.daemon.kill()
-        self.daemon.start()
+        self.daemon.start(COMMAND)
 
     @contextmanager
     def stop_hop(self):
@@ -156,8 +161,8 @@ class Faults:
 
     @contextmanager
     def fill_disk(self):
-        with self._until_logged("disk is full", 3), self._store() as store:
-            store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._until_logged("cannot hold", 3), self._store() as store:
+            until(lambda: store.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0, "a checkpoint")
             with suppress(OSError), (self.disk / "ballast").open("wb", 0) as ballast:
                 while ballast.write(bytes(1 << 20)):
                     pass
@@ -166,7 +171,7 @@ class Faults:
 
     @contextmanager
     def lock_store(self):
-        with self._store() as store, self._until_logged("database is locked", 2):
+        with self._store() as store, self._until_logged("cannot hold"):
             store.execute("BEGIN IMMEDIATE")
             yield
 
@@ -180,7 +185,7 @@ def test_no_message_is_lost_altered_or_bounced(small_disk, postfix, make_filter,
     postfix.install(daemon := make_filter(next_hop=f"smtp://127.0.0.1:{back}"), mode)
     changes = {"next_hop": f"smtp://127.0.0.1:{port}", "state_dir": str(small_disk / "state")}
     daemon = make_filter(**changes, listen=daemon.settings["listen"], relay={"timeout": 2})
-    faults = Faults(daemon.start(), Link(port, back), small_disk)
+    faults = Faults(daemon.start(COMMAND), Link(port, back), small_disk)
     senders, plan = Senders(postfix.start()), faults.all()
     until(lambda: (small_disk / "state/rules.json").exists(), "the store")
     share = -(-MESSAGES // (2 * len(plan)))
@@ -197,6 +202,7 @@ def test_no_message_is_lost_altered_or_bounced(small_disk, postfix, make_filter,
         senders.finish()
         faults.link.stop()
 
+    assert "disk is full" in daemon.log and "database is locked" in daemon.log
     held = [daemon.site.store.quarantine.raw(row) for row in daemon.held()]
     assert not senders.refused and "status=bounced" not in postfix.log and not hop.to("ann@example.org")
     copies = Counter()
