@@ -27,9 +27,9 @@ WORDS = ["offer", "invoice", "prize", "urgent", "account", "délai", "<new>", "w
 PROBES = [b"Subject: Lunch\r\n\r\nAt noon?\r\n", f"Subject: To be held\r\n\r\n{GTUBE}\r\n".encode()]
 
 
-def fill(folder: Path, messages: int, people: int) -> Path:
+def fill(folder: Path, messages: int, people: int, database: str | None) -> Path:
     """A state folder with so many held messages, and as many delivered ones for digests to ask about."""
-    (config := folder / "config.yaml").write_text("state_dir: state\n")
+    (config := folder / "config.yaml").write_text(yaml.safe_dump({"database": database}))
     store, rng, now = Site(ConfigFile(config)).store, random.Random(5), time.time()
     for start in range(0, messages, 5000):
         held, events, copies = [], [], []
@@ -61,9 +61,10 @@ async def probe(rig: Rig, done: Callable[[], object]) -> str:
     return f"{p50:.1f} / {p99:.0f} / {most:.0f}"
 
 
-async def measure(messages: int, people: int) -> str:
+async def measure(messages: int, people: int, database: str | None) -> str:
     with tempfile.TemporaryDirectory(prefix="hamgate-digests-") as folder:
-        async with running(fill(Path(folder), messages, people), bot={"digest_schedule": None}) as rig:
+        state = fill(Path(folder), messages, people, database)
+        async with running(state, database=database, bot={"digest_schedule": None}) as rig:
             end = time.monotonic() + 5
             before = await probe(rig, lambda: time.monotonic() > end)
             settings = yaml.safe_load(rig.config.read_text()) | {"bot": {"digest_schedule": "@every 1s"}}
@@ -86,11 +87,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--people", type=int, nargs="+", default=[10_000, 1000, 1])
+    parser.add_argument("--database", help="an empty PostgreSQL database, for one number of people")
     options = parser.parse_args()
+    if options.database and len(options.people) > 1:
+        parser.error("--database is left full by a run, so give --people one number")
     print("| People | Digests | Messages listed | Seconds | CPU seconds | Mail before | Mail meanwhile |")
     print("|---:" * 7 + "|")
     for people in options.people:
-        print(asyncio.run(measure(options.messages, people)), flush=True)
+        print(asyncio.run(measure(options.messages, people, options.database)), flush=True)
     print("Mail: milliseconds from connecting to the last reply, as median / 99th percentile / longest.")
 
 

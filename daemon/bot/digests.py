@@ -1,13 +1,14 @@
 """Send each person the news of their held mail, and the admins that of mail which nobody owns.
 
 One run goes on at a time over all nodes. A message counts as shown only once the next hop has accepted a
-digest that lists it. A run that is cut short is finished later, without a second digest for anyone.
+digest that lists it. A run that is cut short or locked out stays owed, and is finished later.
 """
 
 import heapq
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 DAY = 86400
 QUESTIONS, QUESTION_DAYS = 3, 3
 BATCH_OWNERS, LEASE_SECONDS = 100, 900
-LEASE, UNFINISHED = "digests", "bot:digests-unfinished"
+LEASE, OWED = "digests", "bot:digests-owed"
 
 
 class Busy(HamgateError):
@@ -60,55 +61,79 @@ class Tally:
     """Messages that neither an owner nor an admin could be told of."""
 
 
-def send_digests(site: Site, *, only: str | None = None, resume: bool = False) -> Tally:
-    """With `resume`, only finish a run that was cut short, if there is one."""
-    store = site.store
-    if resume and not store.marks.texts(UNFINISHED).get(""):
+def send_digests(site: Site, *, only: str | None = None) -> Tally:
+    """To everyone who has news, or only to one person."""
+    if only is not None:
+        with _lease(site):
+            return _Run(site, _owners(site, only)).send_all()
+    site.store.marks.set_text(OWED, repr(time.time()))
+    return send_owed(site)
+
+
+def send_owed(site: Site) -> Tally:
+    """Serve those who had news when the last run fell due, and have had no digest since."""
+    marks, news = site.store.marks, site.store.bot.news
+    if not (due := marks.texts(OWED).get("")):
         return Tally()
-    if not store.bot.turns.take(LEASE, again_after=LEASE_SECONDS):
+    with _lease(site):
+        served = news.told_since(float(due))
+        owners = {owner: n for owner, n in news.owners(float(due)).items() if owner not in served}
+        tally = _Run(site, owners).send_all()
+        if not tally.deferred and marks.texts(OWED).get("") == due:
+            marks.set_text(OWED, "")
+        return tally
+
+
+@contextmanager
+def _lease(site: Site) -> Iterator[None]:
+    if not site.store.bot.turns.take(LEASE, again_after=LEASE_SECONDS):
         raise Busy("digests are being sent already")
     try:
-        began = float(store.marks.texts(UNFINISHED).get("") or 0) if resume else time.time()
-        served = store.bot.news.told_since(began) if resume else set()
-        owners = {o: n for o, n in store.bot.news.owners().items() if o not in served and only in (None, o)}
-        if only is None:
-            store.marks.set_text(UNFINISHED, repr(began) if owners else "")
-        with Outbox(site.settings) as outbox:
-            tally = _Run(site, outbox, owners).send_all()
-        if only is None and owners and not tally.deferred:
-            store.marks.set_text(UNFINISHED, "")
-        return tally
+        yield
     finally:
-        store.bot.turns.give_back(LEASE)
+        site.store.bot.turns.give_back(LEASE)
+
+
+def _owners(site: Site, only: str | None) -> dict[str, int]:
+    return {owner: n for owner, n in site.store.bot.news.owners(time.time()).items() if only in (None, owner)}
 
 
 class _Run:
-    def __init__(self, site: Site, outbox: Outbox, owners: dict[str, int]) -> None:
-        self.site, self.outbox, self.owners, self.tally = site, outbox, owners, Tally()
+    def __init__(self, site: Site, owners: dict[str, int]) -> None:
+        self.site, self.outbox, self.owners, self.tally = site, Outbox(site.settings), owners, Tally()
         self.nobody = {owner for owner in owners if not compose.is_mailable(site, owner)}
 
     def send_all(self) -> Tally:
+        with self.outbox:
+            self._to_owners()
+            self._to_admins()
+        return self.tally
+
+    def _to_owners(self) -> None:
         for batch in _batches(sorted(self.owners.keys() - self.nobody)):
             self._send(personal(self.site, {owner: self.owners[owner] for owner in batch}))
             self.site.store.bot.turns.take(LEASE, again_after=0)
-        if self.nobody:
-            before = self.tally.digests
-            self._send(ownerless(self.site, {owner: self.owners[owner] for owner in self.nobody}))
-            if self.tally.digests == before:
-                self.tally.unowned = sum(self.owners[owner] for owner in self.nobody)
-        return self.tally
+
+    def _to_admins(self) -> None:
+        owners, before = {owner: self.owners[owner] for owner in self.nobody}, self.tally.digests
+        self._send(ownerless(self.site, owners))
+        if self.tally.digests == before:
+            self.tally.unowned = sum(owners.values())
 
     def _send(self, digests: Sequence[Digest]) -> None:
         store = self.site.store
         pages = [Page.new(d.to, [story.id for story in d.stories], site_wide=d.site_wide) for d in digests]
         store.bot.pages.add(pages)
         told: dict[Story, None] = {}
+        unseen = {page.id for page in pages}
         try:
             for digest, page in zip(digests, pages, strict=True):
                 if self._deliver(digest, page):
                     self.tally.digests += 1
+                    unseen.remove(page.id)
                     told |= dict.fromkeys(digest.stories)
         finally:
+            store.bot.pages.remove(list(unseen))  # or its numbers would be taken for the latest list's
             store.bot.news.tell(list(told))
             store.quarantine.mark_shown(shown := [story.id for story in told if story.kind != "question"])
             self.tally.messages += len(shown)
@@ -136,7 +161,7 @@ def _batches(owners: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def preview(site: Site, only: str | None) -> Iterator[Digest]:
     """The digests that a run would send now."""
-    owners = {owner: n for owner, n in site.store.bot.news.owners().items() if only in (None, owner)}
+    owners = _owners(site, only)
     for batch in _batches(sorted(owner for owner in owners if compose.is_mailable(site, owner))):
         yield from personal(site, {owner: owners.pop(owner) for owner in batch})
     yield from ownerless(site, owners)

@@ -2,11 +2,13 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from hamgate.daemon.bot import alerts, letters, post
 from hamgate.daemon.bot.chances import rescore_if_retrained
-from hamgate.daemon.bot.digests import Busy, send_digests
+from hamgate.daemon.bot.digests import Busy, Tally, send_digests, send_owed
 from hamgate.daemon.runtime.jobs import Job
 from hamgate.daemon.site import Site
 from hamgate.daemon.store.database import StoreError
@@ -21,17 +23,17 @@ LETTERS_A_STEP = 20
 def jobs(site: Site) -> list[Job]:
     schedule = site.settings.bot.digest_schedule if site.settings.domains else None
     return [
-        Job("digests", schedule, _digests),
-        Job("unfinished digests", schedule and "@every 5m", lambda site: _digests(site, resume=True)),
+        Job("digests", schedule, partial(_digests, send_digests)),
+        Job("owed digests", schedule and "@every 5m", partial(_digests, send_owed)),
         Job("watch", "@every 5m", alerts.watch),
         Job("expire conversations", "@every 1h", expire),
     ]
 
 
-def _digests(site: Site, *, resume: bool = False) -> None:
+def _digests(send: Callable[[Site], Tally], site: Site) -> None:
     rescore_if_retrained(site)
     with suppress(Busy):
-        tally = send_digests(site, resume=resume)
+        tally = send(site)
         if tally.digests:
             log.info("sent %d digests of %d held messages", tally.digests, tally.messages)
         if tally.unowned:

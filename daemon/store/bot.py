@@ -46,6 +46,11 @@ class Pages:
             with self._db.write() as connection:
                 connection.execute(pages.insert(), [page._asdict() for page in new])
 
+    def remove(self, names: Sequence[str]) -> None:
+        if names:
+            with self._db.write() as connection:
+                connection.execute(pages.delete().where(pages.c.id.in_(names)))
+
     def get(self, owner: str, name: str) -> Page | None:
         return self._newest(pages.c.owner == owner, pages.c.id == name)
 

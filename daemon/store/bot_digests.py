@@ -59,11 +59,12 @@ class News:
             insert.on_conflict_do_update(index_elements=told.primary_key, set_={"at": insert.excluded.at})
         )
 
-    def owners(self) -> dict[str, int]:
-        """How many rows are news, for each owner that has any."""
+    def owners(self, moment: float) -> dict[str, int]:
+        """How many rows are news, for each owner who had any at that moment."""
         query = sa.select(held.c.owner, sa.func.count()).select_from(_WITH_CHANCES).where(*_IS_NEWS)
+        query = query.group_by(held.c.owner).having(sa.func.min(held.c.at) <= moment)
         with self._db.read() as connection:
-            return {row[0]: row[1] for row in connection.execute(query.group_by(held.c.owner))}
+            return {row[0]: row[1] for row in connection.execute(query)}
 
     def told_since(self, moment: float) -> set[str]:
         with self._db.read() as connection:

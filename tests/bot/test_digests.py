@@ -6,7 +6,7 @@ import time
 import pytest
 
 from hamgate.daemon.bot.chances import rescore_if_retrained
-from hamgate.daemon.bot.digests import LEASE, Busy, send_digests
+from hamgate.daemon.bot.digests import LEASE, Busy, send_digests, send_owed
 from hamgate.daemon.smtp.connection import HopError
 from tests.bot.office import ADMIN, BOB, EVE, from_bot, text_of
 from tests.learning.test_loop import TURNIPS, WORK, lessons, like
@@ -74,18 +74,22 @@ def test_a_run_that_is_cut_short_is_finished_without_repeats(any_office, hop, fa
     else:
         assert send_digests(office.site).deferred == 1
     assert office.store.quarantine.counts()["unseen"] == 1
+    assert "there is no message 1" in office.say("delete 1", EVE).lower()
     hop.answer = lambda step, argument: None
     office.hold("For tomorrow's")
-    send_digests(office.site, resume=True)
     office.hold("For tomorrow's", to="cat@example.com")
-    send_digests(office.site, resume=True)
+    for _ in range(2):
+        send_owed(office.site)
     assert [message.to for message in hop.messages] == [[BOB], [EVE]]
 
 
-def test_one_run_at_a_time(any_office):
+def test_a_run_that_is_locked_out_is_made_up_for(any_office):
+    any_office.hold()
     assert any_office.store.bot.turns.take(LEASE)
     with pytest.raises(Busy):
         send_digests(any_office.site)
+    any_office.store.bot.turns.give_back(LEASE)
+    assert send_owed(any_office.site).digests == 1
 
 
 def test_it_asks_once_about_the_three_least_sure(any_office):
