@@ -6,7 +6,7 @@ import smtplib
 import textwrap
 import time
 from collections.abc import Callable
-from email import message_from_binary_file, policy
+from email import message_from_bytes, policy
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from typing import Any, TypeVar
@@ -48,8 +48,7 @@ def _delivered(site: Site, header: str, value: str) -> Any:
 
     def find() -> Any:
         for key in box.iterkeys():
-            with box.get_file(key) as file:
-                message = message_from_binary_file(file, policy=policy.default)  # type: ignore[arg-type]
+            message = message_from_bytes(box.get_bytes(key), policy=policy.default)
             if value in message.get(header, ""):
                 return message
         return None

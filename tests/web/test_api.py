@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from hamgate.daemon.cli.score import REASONS
 from hamgate.daemon.web import access, api
 from tests.support.daemon import split_stamp
 from tests.support.messages import ham, spam
@@ -17,8 +18,8 @@ from tests.support.waiting import until
 def test_scoring_agrees_with_the_command_and_stores_nothing(console):
     raw, before = ham(), console.state()
     [expected] = console.json("score", "-", "--explain", stdin=raw)
-    found = console.api("POST", "/score?reasons=3", raw).json
-    assert (found["probability"], found["reasons"]) == (expected["probability"], expected["reasons"][:3])
+    found = console.api("POST", f"/score?reasons={REASONS}", raw).json
+    assert (found["probability"], found["reasons"]) == (expected["probability"], expected["reasons"])
     assert console.api("POST", "/score", spam(body="A long line. " * 200_000) + spam()).status == 200
     assert console.api("POST", "/score", spam()).json["action"] == "quarantine"
     assert console.state() == before

@@ -94,6 +94,19 @@ def test_the_admin_keeps_the_sites_lists(console):
     assert console.site.policy.entries("*") == {}
 
 
+def test_a_message_page_names_the_rule_that_decided(make_console):
+    console = make_console(trusted_authserv=["mx.example.com"])
+    failed = "Authentication-Results: mx.example.com; dmarc=fail header.from=x.example\n"
+
+    def judged():
+        name = console.take(spam(author="a@x.example", headers=failed), "ruled@example.com")
+        return console.page(f"/messages/{name}").text
+
+    for kind, words in ("block", "block x.example"), ("allow", "the site&#39;s thresholds; allow x.example"):
+        console.press("/lists", kind=kind, sender="x.example", **{"for": "ruled@example.com"})
+        until(lambda words=words: f"Decided by: {words}" in judged(), "the rule")
+
+
 def test_a_release_that_fails_says_so_and_loses_nothing(make_console, hop):
     console = make_console()
     names = [console.hold().id, console.hold().id]
@@ -113,8 +126,8 @@ def test_the_file_and_the_running_thresholds_never_differ_silently(make_console)
     console = make_console()
     was = repr(dict(console.site.settings.thresholds))
     console.configure(thresholds={"tag": 0.5, "quarantine": 1})
+    until(lambda: 'value="0.5"' in console.page("/thresholds").text)
     assert "have changed since that preview" in console.press("/thresholds", was=was, tag=0.9).text
-    assert 'value="0.5"' in console.page("/thresholds").text
 
     was, broken = repr(dict(console.site.settings.thresholds)), "thresholds: {tag: 5}\n"
     console.config.write_text(broken)

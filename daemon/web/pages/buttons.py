@@ -30,10 +30,13 @@ def _label(visit: Visit, name: str, spam: bool) -> list[int]:
 
 # Each returns the labels that it gave.
 _VERBS: dict[str, tuple[Callable[[Visit, str], list[int]], str]] = {
-    "release": (_release, "Released {}, and learned it as good mail."),
+    "release": (_release, "Released {}, which the filter has learned as good mail."),
     "delete": (_delete, "Deleted {}."),
     "spam": (lambda visit, name: _label(visit, name, True), "Learned {} as spam."),
-    "ham": (lambda visit, name: _label(visit, name, False), "Learned {} as good mail."),
+    "ham": (
+        lambda visit, name: _label(visit, name, False),
+        "Learned {} as good mail. Held mail stays held until you release it.",
+    ),
 }
 
 
@@ -62,7 +65,7 @@ def act(visit: Visit) -> web.Response:
             if isinstance(error, HopError):  # each further try could wait as long again
                 break
     visit.site.sync()
-    said = [report.format(counted(done)).replace(" it ", " it " if done == 1 else " them ")] if done else []
+    said = [report.format(counted(done))] if done else []
     if problems and len(names) > 1:
         said.append(f"{len(names) - done} of {len(names)} were not done.")
     return visit.back(Notice(" ".join([*said, *problems[:1]]), bool(problems), given))

@@ -7,6 +7,7 @@ from aiohttp import web
 from hamgate.daemon.actions import rules
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.screening.policy import SITE
+from hamgate.daemon.store.rules import MAX_ENTRIES
 from hamgate.daemon.web.visit import Notice, Visit
 
 _KINDS: dict[str, tuple[Literal["allow", "block"] | None, str]] = {
@@ -23,7 +24,9 @@ def _scope(visit: Visit) -> str:
 def show(visit: Visit) -> web.Response:
     scope = _scope(visit)
     entries = sorted(visit.site.policy.entries(scope).items())
-    return visit.render("lists", scope="" if scope == SITE else scope, entries=entries)
+    return visit.render(
+        "lists", scope="" if scope == SITE else scope, entries=entries[:MAX_ENTRIES], total=len(entries)
+    )
 
 
 def change(visit: Visit) -> web.Response:

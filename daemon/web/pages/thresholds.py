@@ -51,7 +51,6 @@ def show(visit: Visit) -> web.Response:
 
 def apply(visit: Visit) -> web.Response:
     with _WRITING:
-        visit.site.config.reload()
         if visit.text("was") != repr(_running(visit)):
             raise HamgateError("the thresholds have changed since that preview, so nothing was applied")
         if changes := _changes(visit):
