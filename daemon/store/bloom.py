@@ -1,10 +1,9 @@
 """Bloom filters that let a search of the history skip the rows in which a word cannot occur.
 
-Rows are numbered, and each GROUP of them has a filter of the 3- and 4-byte pieces of their text.
+Rows are numbered, and each GROUP of them has a filter of the pieces, 1 to 4 bytes long, of their text.
 Filters are built for a SPAN of rows at a time, away from the mail path, and stored by cell, so that
 a search reads only the cells that its own pieces fall in. They hold no text. They only narrow a
 query: rows without a filter are read in full, so the result is the same with or without them.
-A word of one or two bytes narrows nothing.
 """
 
 import json
@@ -21,7 +20,7 @@ from hamgate.daemon.store.schema import bloom_cells, bloom_spans, history
 GROUP = 64
 SPAN = 480 * GROUP  # two cells then fill a page of the database
 CELL_BITS = 11
-MOST_PIECES = 64
+MOST_PIECES = 200
 Cells = NDArray[np.integer[Any]]
 
 # SQLite gives a number out again once every later row is deleted. So a span's filters count only
@@ -29,21 +28,31 @@ Cells = NDArray[np.integer[Any]]
 _WITNESSED = sa.exists().where(history.c.row == bloom_spans.c.witness, history.c.id == bloom_spans.c.message)
 
 
-def _hashed(values: Cells) -> tuple[Cells, Cells]:
-    """A cell for each value, and two bits."""
-    hashed = (values * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)
+def _hashed(values: Cells, span: int) -> tuple[Cells, Cells]:
+    """A cell for each value, and two bits. Each span hashes anew, so no word is unlucky in all of them."""
+    hashed = (values * np.uint64(pow(0x9E3779B97F4A7C15, span + 1, 2**64)) >> np.uint64(32)).astype(np.uint32)
     return hashed >> (32 - CELL_BITS), np.uint32(1) << (hashed >> 10 & 31) | np.uint32(1) << (
         hashed >> 15 & 31
     )
 
 
-def _pieces(text: str) -> tuple[Cells, Cells]:
-    """For every three bytes, a cell and the bits there: two for those bytes, two for them and the next."""
-    data = text.encode() + b" "
-    fours: Cells = np.ndarray(max(len(data) - 3, 0), "<u4", data, strides=[1]).copy()
-    cells, bits = _hashed(fours & 0xFFFFFF)
-    bits[:-1] |= _hashed(fours[:-1])[1]
+def _pieces(text: str, span: int) -> tuple[Cells, Cells]:
+    """A cell for each piece, and its bits there. Four bytes share the cell of their first three."""
+    data = text.encode()
+    fours: Cells = np.ndarray(len(data), "<u4", data + bytes(3), strides=[1]).copy()
+    pairs = np.flatnonzero(np.bincount(fours & 0xFFFF)).astype(np.uint32)
+    cells, bits = _hashed(np.concatenate([fours[:-2] & 0xFFFFFF, pairs, pairs & 0xFF]), span)
+    bits[: len(fours[:-3])] |= _hashed(fours[:-3], span)[1]
     return cells, bits
+
+
+def _wanted(words: Sequence[str], span: int) -> dict[int, int]:
+    """By cell, the bits that a group with all of these words has set."""
+    wanted: dict[int, int] = {}
+    pieces = [piece for word in words for piece in zip(*_pieces(word, span), strict=True)]
+    for cell, bits in pieces[:: len(pieces) // MOST_PIECES + 1]:
+        wanted[int(cell)] = wanted.get(int(cell), 0) | int(bits)
+    return wanted
 
 
 def _within(span: int) -> sa.ColumnElement[bool]:
@@ -85,7 +94,7 @@ class Blooms:
                 return
             for start, cells in zip(range(span * SPAN, (span + 1) * SPAN, GROUP), filters, strict=True):
                 found = connection.scalars(texts, {"a": start, "z": start + GROUP - 1})
-                np.bitwise_or.at(cells, *_pieces(" ".join(found)))
+                np.bitwise_or.at(cells, *_pieces(" ".join(found), span))
         claim = self._db.insert(bloom_spans).values(span=span, witness=witness.row, message=witness.id)
         rows = [{"span": span, "cell": cell, "bits": bits.tobytes()} for cell, bits in enumerate(filters.T)]
         with self._db.write() as connection:
@@ -96,17 +105,12 @@ class Blooms:
         self, connection: sa.Connection, query: sa.Select[Any], words: Sequence[str]
     ) -> Iterator[sa.Select[Any]]:
         """`query` for one span after another, newest first, less groups that lack any of the words."""
-        wanted: dict[int, int] = {}
-        pieces = [piece for word in words for piece in zip(*_pieces(word), strict=True)]
-        for cell, bits in pieces[:: len(pieces) // MOST_PIECES + 1]:
-            wanted[int(cell)] = wanted.get(int(cell), 0) | int(bits)
         built = sa.exists().where(bloom_spans.c.span == bloom_cells.c.span, _WITNESSED)
-        stored = sa.select(bloom_cells.c.cell, bloom_cells.c.bits).where(
-            bloom_cells.c.cell.in_(wanted), built
-        )
+        chosen = (bloom_cells.c.span == sa.bindparam("span"), bloom_cells.c.cell.in_(sa.bindparam("cells")))
+        stored = sa.select(bloom_cells.c.cell, bloom_cells.c.bits).where(*chosen, built)
         for span in reversed(_spans(connection)):
-            possible = np.ones(SPAN // GROUP, bool)
-            for cell, data in connection.execute(stored.where(bloom_cells.c.span == span)):
+            wanted, possible = _wanted(words, span), np.ones(SPAN // GROUP, bool)
+            for cell, data in connection.execute(stored, {"span": span, "cells": list(wanted)}):
                 possible &= np.frombuffer(data, "<u4") & wanted[cell] == wanted[cell]
             if possible.mean() > 0.5:
                 yield query.where(_within(span))

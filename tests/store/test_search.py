@@ -29,7 +29,7 @@ def record(store, seed, count=600):
 
 
 def assert_finds_all(store, subjects):
-    for text in [*WORDS[:20], "GRÜSSE", "nvoic", "word1 word2", "word", "absent"]:
+    for text in [*WORDS[:20], "GRÜSSE", "nvoic", "word1 word2", "word", "absent", "%", "_o", "ß", "v"]:
         expected = [s for s in subjects if all(word in s.casefold() for word in text.casefold().split())]
         assert [event.subject for event in store.history.search(text, limit=None)] == expected
         assert [event.subject for event in store.history.search(text, limit=3, offset=2)] == expected[2:5]
