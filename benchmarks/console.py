@@ -21,6 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import aiohttp
+import psutil
 
 from benchmarks.speed import rig, traffic
 from hamgate.daemon.config.loader import ConfigFile
@@ -114,10 +115,12 @@ async def keep_sending(port: int, rate: int, seconds: list[float], done: asyncio
         seconds += (await asyncio.gather(sending, asyncio.sleep(len(mail) / rate)))[0]
 
 
-async def time_pages(site: Site, port: int) -> dict[str, list[float]]:
-    """In milliseconds. The first, cold request counts too."""
+async def time_pages(daemon: rig.Rig) -> dict[str, list[tuple[float, float]]]:
+    """Milliseconds of waiting, and of CPU in the console's process. The first, cold request counts too."""
+    site, port = Site(ConfigFile(daemon.config)), daemon.ports["web"]
+    cpu_clock = ~max(daemon.process.children(), key=psutil.Process.nice).pid << 3 | 2  # clock_getcpuclockid
     paths, held = pages(site), site.store.quarantine.search(limit=ROUNDS, offset=ROUNDS)
-    times: dict[str, list[float]] = {}
+    times: dict[str, list[tuple[float, float]]] = {}
     async with aiohttp.ClientSession(
         f"http://127.0.0.1:{port}",
         headers={"Authorization": f"Bearer {access.credential(site)}"},
@@ -126,10 +129,11 @@ async def time_pages(site: Site, port: int) -> dict[str, list[float]]:
     ) as client:
 
         async def fetch(name: str, path: str, form: dict[str, str] | None = None) -> str:
-            began = time.perf_counter()
+            began, cpu = time.perf_counter(), time.clock_gettime(cpu_clock)
             async with client.request("POST" if form else "GET", path, data=form) as response:
                 text = await response.text()
-            times.setdefault(name, []).append(1000 * (time.perf_counter() - began))
+            taken = 1000 * (time.perf_counter() - began), 1000 * (time.clock_gettime(cpu_clock) - cpu)
+            times.setdefault(name, []).append(taken)
             return text
 
         [csrf] = re.findall('name="csrf" value="(\\w+)"', await fetch("Sign in", access.sign_in_path(site)))
@@ -146,18 +150,19 @@ async def measure(state: Path, rate: int) -> bool:
     async with rig.running(state) as daemon:
         seconds, done, began = list[float](), asyncio.Event(), time.perf_counter()
         sending = asyncio.create_task(keep_sending(daemon.ports["smtp"], rate, seconds, done))
-        times = await time_pages(Site(ConfigFile(daemon.config)), daemon.ports["web"])
+        times = await time_pages(daemon)
         done.set()
         await sending
         reached, memory = len(seconds) / (time.perf_counter() - began), daemon.pss_mb()
-    print("| Page | Median, ms | Slowest, ms |\n|---|--:|--:|")
-    for name, taken in times.items():
-        print(f"| {name} | {statistics.median(taken):.0f} | {max(taken):.0f} |")
+    print("| Page | Median, ms | Slowest, ms | Median CPU, ms |\n|---|--:|--:|--:|")
+    medians = {name: list(map(statistics.median, zip(*taken, strict=True))) for name, taken in times.items()}
+    for name, (wall, cpu) in medians.items():
+        print(f"| {name} | {wall:.0f} | {max(times[name])[0]:.0f} | {cpu:.0f} |")
     cuts = statistics.quantiles(seconds, n=100)
     print(f"\nMeanwhile {len(seconds):,} messages were accepted, {reached:.0f} a second, in ", end="")
     print(f"{1000 * cuts[49]:.1f} ms (median) and {1000 * cuts[98]:.1f} ms (99th percentile).")
     print(f"The daemon ended at {memory:.0f} MB PSS.")
-    return all(statistics.median(taken) <= TARGET_MS for taken in times.values())
+    return all(wall <= TARGET_MS for wall, _ in medians.values())
 
 
 def main() -> None:

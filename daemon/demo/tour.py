@@ -16,6 +16,7 @@ from hamgate.daemon.demo import mail
 from hamgate.daemon.demo.scratch import ANN, BOB
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.site import Site
+from hamgate.daemon.web.rendering import percent
 
 T = TypeVar("T")
 WAIT_SECONDS = 45
@@ -74,9 +75,8 @@ def filter_mail(site: Site, chance: random.Random) -> None:
         return sorted(events, key=lambda event: event.at) if len(events) == len(_SENT) else None
 
     for event in _until(judged, "the history"):
-        print(
-            f"   {_BECAME[event.action]:10}{event.probability:6.1%} spam  {event.recipient}  {event.subject}"
-        )
+        verdict = f"{_BECAME[event.action]:10}{percent(event.probability):>6} spam"
+        print(f"   {verdict}  {event.recipient}  {event.subject}")
     print("\n   Bob has turned holding off, so his spam is delivered with these headers:\n")
     tagged = _delivered(site, "X-Spam-Flag", "YES")
     _quote("\n".join(f"{name}: {tagged[name]}" for name in ("X-Spam-Flag", "X-Spam-Status", "X-Hamgate")))

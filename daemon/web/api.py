@@ -65,81 +65,6 @@ class Search(Query):
         return search(self.q, **self.model_dump(exclude={"q"}))
 
 
-def _message(body: bytes) -> bytes:
-    if not body or body.isspace():
-        raise HamgateError("the body is empty; send the message's own bytes")
-    return body
-
-
-def score(site: Site, query: Scoring, body: bytes) -> object:
-    screener = site.screener
-    screened = screener.judge(_message(body), query.sender, [query.recipient])
-    [decision] = screened.decisions
-    reasons = screener.model.explain(screened.mail, query.reasons) if query.reasons and screened.mail else []
-    return {
-        "probability": screened.probability,
-        "action": decision.action,
-        "points": screened.points(decision),
-        "rule": decision.rule,
-        "model": screened.model,
-        "reasons": [reason._asdict() for reason in reasons],
-    }
-
-
-def learn(site: Site, query: Labelling, body: bytes) -> object:
-    return {"labels": site.learn([Lesson(_message(body), query.label == "spam")]).ids}
-
-
-def label(site: Site, query: LabellingById, _: bytes) -> object:
-    return {"labels": labels.label(site, query.id, query.label == "spam")}
-
-
-def unlabel(site: Site, query: Unlabelling, _: bytes) -> object:
-    return {"undone": labels.undo(site, [query.id])}
-
-
-def history(site: Site, query: Search, _: bytes) -> object:
-    return {"messages": [event._asdict() for event in query.run(site.store.history.search)]}
-
-
-def message(site: Site, query: ById, _: bytes) -> object:
-    found = messages.find(site, query.id)
-    explanation = messages.explain(site, found)
-    return {
-        "id": found.id,
-        "events": [event._asdict() for event in found.events],
-        "held": [entry.record() for entry in found.held],
-        "reasons": [reason._asdict() for reason in explanation.reasons] if explanation else None,
-        "text": explanation.text if explanation else None,
-    }
-
-
-def held(site: Site, query: Search, _: bytes) -> object:
-    return {"messages": [entry.record() for entry in query.run(site.store.quarantine.search)]}
-
-
-def original(site: Site, query: ById, _: bytes) -> object:
-    return site.store.quarantine.raw(quarantine.waiting(site, query.id))
-
-
-def shown(site: Site, query: ById, _: bytes) -> object:
-    site.store.quarantine.mark_shown([quarantine.waiting(site, query.id).id])
-    return quarantine.find(site, query.id).record()
-
-
-def release(site: Site, query: Releasing, _: bytes) -> object:
-    entry, given = quarantine.release(site, query.id, learn=query.learn)
-    return {**entry.record(), "state": "released", "labels": given}
-
-
-def delete(site: Site, query: ById, _: bytes) -> object:
-    return {**quarantine.delete(site, [query.id])[0].record(), "state": "deleted"}
-
-
-def status(site: Site, query: Query, _: bytes) -> object:
-    return site_status(site)._asdict()
-
-
 def bearer(request: web.Request) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
@@ -162,7 +87,7 @@ async def _body(request: web.Request) -> bytes:
 Q = TypeVar("Q", bound=Query)
 
 
-def _call(work: Callable[[Site, Q, bytes], object], kind: type[Q]) -> Handler:
+def _handler(work: Callable[[Site, Q, bytes], object], kind: type[Q]) -> Handler:
     async def handle(request: web.Request) -> web.Response:
         site = request.app[SITE]
         try:
@@ -184,18 +109,100 @@ def _call(work: Callable[[Site, Q, bytes], object], kind: type[Q]) -> Handler:
     return handle
 
 
+_ROUTES: list[web.RouteDef] = []
+
+
 def routes() -> list[web.RouteDef]:
-    return [
-        web.post(f"{PREFIX}/score", _call(score, Scoring)),
-        web.post(f"{PREFIX}/labels", _call(learn, Labelling)),
-        web.delete(f"{PREFIX}/labels/{{id}}", _call(unlabel, Unlabelling)),
-        web.get(f"{PREFIX}/messages", _call(history, Search)),
-        web.get(f"{PREFIX}/messages/{{id}}", _call(message, ById)),
-        web.post(f"{PREFIX}/messages/{{id}}/label", _call(label, LabellingById)),
-        web.get(f"{PREFIX}/quarantine", _call(held, Search)),
-        web.get(f"{PREFIX}/quarantine/{{id}}/raw", _call(original, ById)),
-        web.post(f"{PREFIX}/quarantine/{{id}}/shown", _call(shown, ById)),
-        web.post(f"{PREFIX}/quarantine/{{id}}/release", _call(release, Releasing)),
-        web.delete(f"{PREFIX}/quarantine/{{id}}", _call(delete, ById)),
-        web.get(f"{PREFIX}/status", _call(status, Query)),
-    ]
+    return _ROUTES
+
+
+def _call(method: str, path: str, kind: type[Q]) -> Callable[[Callable[[Site, Q, bytes], object]], None]:
+    """Serve a function of the site, the checked query and the body. It returns JSON values, or a message."""
+    return lambda work: _ROUTES.append(web.route(method, PREFIX + path, _handler(work, kind)))
+
+
+def _message(body: bytes) -> bytes:
+    if not body or body.isspace():
+        raise HamgateError("the body is empty; send the message's own bytes")
+    return body
+
+
+@_call("POST", "/score", Scoring)
+def score(site: Site, query: Scoring, body: bytes) -> object:
+    screener = site.screener
+    screened = screener.judge(_message(body), query.sender, [query.recipient])
+    [decision] = screened.decisions
+    reasons = screener.model.explain(screened.mail, query.reasons) if query.reasons and screened.mail else []
+    return {
+        "probability": screened.probability,
+        "action": decision.action,
+        "points": screened.points(decision),
+        "rule": decision.rule,
+        "model": screened.model,
+        "reasons": [reason._asdict() for reason in reasons],
+    }
+
+
+@_call("POST", "/labels", Labelling)
+def learn(site: Site, query: Labelling, body: bytes) -> object:
+    return {"labels": site.learn([Lesson(_message(body), query.label == "spam")]).ids}
+
+
+@_call("POST", "/messages/{id}/label", LabellingById)
+def label(site: Site, query: LabellingById, _: bytes) -> object:
+    return {"labels": labels.label(site, query.id, query.label == "spam")}
+
+
+@_call("DELETE", "/labels/{id}", Unlabelling)
+def unlabel(site: Site, query: Unlabelling, _: bytes) -> object:
+    return {"undone": labels.undo(site, [query.id])}
+
+
+@_call("GET", "/messages", Search)
+def history(site: Site, query: Search, _: bytes) -> object:
+    return {"messages": [event._asdict() for event in query.run(site.store.history.search)]}
+
+
+@_call("GET", "/messages/{id}", ById)
+def message(site: Site, query: ById, _: bytes) -> object:
+    found = messages.find(site, query.id)
+    explanation = messages.explain(site, found)
+    return {
+        "id": found.id,
+        "events": [event._asdict() for event in found.events],
+        "held": [entry.record() for entry in found.held],
+        "reasons": [reason._asdict() for reason in explanation.reasons] if explanation else None,
+        "text": explanation.text if explanation else None,
+    }
+
+
+@_call("GET", "/quarantine", Search)
+def held(site: Site, query: Search, _: bytes) -> object:
+    return {"messages": [entry.record() for entry in query.run(site.store.quarantine.search)]}
+
+
+@_call("GET", "/quarantine/{id}/raw", ById)
+def original(site: Site, query: ById, _: bytes) -> object:
+    return site.store.quarantine.raw(quarantine.waiting(site, query.id))
+
+
+@_call("POST", "/quarantine/{id}/shown", ById)
+def shown(site: Site, query: ById, _: bytes) -> object:
+    site.store.quarantine.mark_shown([quarantine.waiting(site, query.id).id])
+    return quarantine.find(site, query.id).record()
+
+
+@_call("POST", "/quarantine/{id}/release", Releasing)
+def release(site: Site, query: Releasing, _: bytes) -> object:
+    entry, given = quarantine.release(site, query.id, learn=query.learn)
+    return {**entry.record(), "state": "released", "labels": given}
+
+
+@_call("DELETE", "/quarantine/{id}", ById)
+def delete(site: Site, query: ById, _: bytes) -> object:
+    return {**quarantine.delete(site, [query.id])[0].record(), "state": "deleted"}
+
+
+@_call("GET", "/status", Query)
+def status(site: Site, query: Query, _: bytes) -> object:
+    return site_status(site)._asdict()
