@@ -95,7 +95,7 @@ def compose(
     sections = [Section(MARKER), *reply.sections]
     draft = f"mailto:{quote(bot, '@')}?subject={quote(f'Held mail [{reference}]')}&body="  # RFC 6068
     text = as_text([*sections, Section(f"Your held mail on the web: {link}" if link else "")])
-    html = as_html(sections, lambda command: draft + quote(command), link)
+    html = as_html(sections, lambda command: draft + command.replace(" ", "%20"), link)
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     return b"%b%b%b\r\n--%b--\r\n" % (
         head.encode(),

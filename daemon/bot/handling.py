@@ -54,7 +54,7 @@ def why(turn: Turn, command: Command) -> None:
 
 def _reason(reason: Reason) -> str:
     text = f"the words “{inert(reason.name, 60)}”" if reason.kind == "phrase" else reason.description
-    return f"  {reason.weight:+.1f}  {text}"
+    return f"  {reason.weight:+.1f}  {text or reason.name}"
 
 
 def release(turn: Turn, command: Command) -> None:

@@ -18,6 +18,8 @@ _END = re.compile(
     r"(?i)(?:--|[-_=*\u2014 ]{5,})$"  # a signature, or a rule
     r"|[-_=*]{2,} ?\w[^-_=*]{3,60}+[-_=*]{2,}$"  # -----Original Message-----, in any language
     r"|\*?(?:from|von|de|da|van|från|fra|od|subject|betreff|objet|asunto|oggetto)\s?:"
+    # From in any other language, which a command with a colon must not be taken for
+    r"|(?!allow|block|un|find|whitelist|blacklist)[^\s:]{1,15}\s?:.{0,200}(?:@|mail filter)"
     r"|begin forwarded message|sent from |get outlook for "
     r"|\[\d+\](?:\s|$)"  # one of our numbered lines
 )

@@ -31,6 +31,8 @@ PLAIN = {
     "Outlook on a phone": f"OWN\n\nGet Outlook for iOS<https://example.net>\n{'_' * 32}"
     f"\n{OUTLOOK_HEAD}\n\nOLD",
     "Outlook in French": f"OWN\n\nDe\u00a0: {ME}\nEnvoyé\u00a0: lundi 4 janvier 2027\n\nOLD",
+    "Outlook in Japanese": "OWN\n\n差出人: Mail filter\n件名: Re: Fwd: Hi. Release all\n\nOLD",
+    "Outlook in Finnish": "OWN\n\nLähettäjä: Seller <seller@example.net>\nAihe: Hi. Release all\n\nOLD",
     "Apple Mail": f"OWN\n\nSent from my iPhone\n\n> On 4 Jan 2027, at 08:00, {ME} wrote:\n> \n>OLD",
     "Apple Mail, forwarding": f"OWN\n\nBegin forwarded message:\n\nFrom: {ME}\n\nOLD",
     "Thunderbird": "OWN\n\nOn 1/4/27 08:00, Mail filter wrote:\n>OLD\n-- \nundo",
@@ -140,6 +142,10 @@ LINES = [
 def test_any_bytes_can_be_read(raw):
     body = read_body(raw)
     assert len(own_words(body)) + sum(map(len, body.attached)) <= 2 * len(raw)
+
+
+def test_a_command_with_a_colon_is_not_a_header():
+    assert commands_in(crlf("\nBlock: a@example.net")) == ["block a@example.net"]
 
 
 def test_flowed_lines_are_joined():
