@@ -60,6 +60,8 @@ def restore(config: ConfigFile, path: Path, *, replace: bool) -> Restored:
         source, site = Database.at(copy), Site(config)
         try:
             counts = copy_store(source, site.store.database)
+        except StoreError as error:
+            raise StoreError(f"{error}; the store as it was is in {kept}" if kept else str(error)) from error
         finally:
             source.engine.dispose()
         with site.store.database.write() as connection:

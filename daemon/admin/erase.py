@@ -55,7 +55,7 @@ class _Person:
         forms = (
             rf"{re.escape(user)}(?:\+[^\s@<>]{{0,64}})?@{re.escape(domain)}" for user, _, domain in names
         )
-        self._domains = {f"@{domain}".encode() for _, _, domain in names}
+        self._starts = {f"{user}{mark}".encode() for user, _, _ in names for mark in "@+"}
         self._mention = re.compile(rf"(?<![\w.+-])(?:{'|'.join(forms)})(?![\w-]|\.\w)".encode())
 
     def has(self, address: str | None) -> bool:
@@ -63,7 +63,7 @@ class _Person:
 
     def is_named_in(self, text: bytes) -> bool:
         text = text.lower()
-        return any(domain in text for domain in self._domains) and bool(self._mention.search(text))
+        return any(start in text for start in self._starts) and bool(self._mention.search(text))
 
 
 def erase(site: Site, address: str, *, dry_run: bool = False) -> Erasure:
@@ -73,6 +73,10 @@ def erase(site: Site, address: str, *, dry_run: bool = False) -> Erasure:
         doomed, kept = _find(connection, person)
     if person.is_named_in(site.config.text):
         kept.append(f"{site.config.path} names the address")
+    old = (
+        file for name in ("before-restore-*.db", "*.db.moved") for file in site.settings.state_dir.glob(name)
+    )
+    kept += [f"{file} is an earlier store, which is not searched" for file in old]
     if not dry_run:
         _remove(site, doomed)
     return Erasure(person.address, {table.name: len(keys) for table, keys in doomed.items() if keys}, kept)

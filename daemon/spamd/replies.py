@@ -5,20 +5,20 @@ answer is "not spam, 0 points", and only X-Hamgate and the report tell the verdi
 """
 
 import re
-from collections import defaultdict
 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.screening import stamp
 from hamgate.daemon.screening.policy import Decision
 from hamgate.daemon.screening.screener import Screened
 from hamgate.daemon.spamd.request import Request
+from hamgate.features.signals import SIGNALS, signals
+from hamgate.features.words import read_words
 from hamgate.models import Model
+from hamgate.models.columns import NAMED, SIGNAL_NAMES
 
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 SHADOW_NOTE = "Shadow mode"
-MOST_REASONS = 12
-_WORDING = "WORDING", "The words and phrases of the message"
 _END_FOR_SPAMC = re.compile(rb"\r\n\r\n|\n\n")  # where it joins the original body to our headers
 
 
@@ -56,15 +56,17 @@ def _rewritten(preamble: bytes, screened: Screened, settings: Settings, *, whole
 
 
 def _reasons(screened: Screened, model: Model) -> list[tuple[str, str, float]]:
-    """Names, descriptions and points, strongest first."""
-    if screened.mail is None:
-        return [("UNSCORED", "Scoring failed", 0.0)]
-    sums: dict[tuple[str, str], float] = defaultdict(float)
-    for reason in model.explain(screened.mail, 1000):
-        if reason.kind != "base":
-            sums[(reason.name, reason.description) if reason.kind == "signal" else _WORDING] += reason.weight
-    strongest = sorted(sums.items(), key=lambda item: -abs(item[1]))[:MOST_REASONS]
-    return [(*about, weight) for about, weight in strongest if abs(weight) >= 0.05]
+    """Names, descriptions and points, which add up to the score. `Model.explain` costs several times more."""
+    mail, points = screened.mail, screened.points(screened.decisions[0])
+    if mail is None:
+        return [("UNSCORED", "Scoring failed", points)]
+    if mail.gtube:
+        return [("GTUBE", "The standard test string for spam filters", points)]
+    weights = dict(zip(SIGNAL_NAMES, model.weights[NAMED].tolist(), strict=False))  # none with the 57 alone
+    names = [name for name in signals(mail, read_words(mail)) if abs(weights.get(name, 0)) >= 0.05]
+    found = [(name, SIGNALS[name].description, round(weights[name], 1)) for name in names]
+    found.append(("CONTENT", "The wording, and all other evidence", points - sum(row[2] for row in found)))
+    return sorted(found, key=lambda row: -abs(row[2]))
 
 
 def _report(screened: Screened, decision: Decision, model: Model, shadow: bool) -> str:

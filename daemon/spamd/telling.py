@@ -39,7 +39,8 @@ def tell(site: Site, model: Model, request: Request) -> bytes:
         lesson = Lesson(envelope.raw, spam, sender=envelope.sender, owner=user)
         if site.learn([lesson], user, sync=False).new:
             done = b"DidSet: local\r\n"
-            _catch_up(site, model)
+            if not ("moved-to" in headers and _in_a_burst(site, user)):
+                _catch_up(site, model)
     return OK + done + b"\r\n\r\n"
 
 
@@ -50,6 +51,12 @@ def _label(site: Site, headers: dict[str, str]) -> bool | None:
     if (kind := headers.get("message-class", "").lower()) not in ("spam", "ham"):
         raise Refusal("Message-class must be spam or ham")
     return kind == "spam"
+
+
+def _in_a_burst(site: Site, user: str) -> bool:
+    """Someone who moves many messages waits for each. The services process then learns them together."""
+    newest = site.store.labels.recent(reporter=user, limit=3)
+    return len(newest) == 3 and newest[0].at - newest[-1].at < 1
 
 
 def _catch_up(site: Site, model: Model) -> None:

@@ -18,6 +18,9 @@ LMTP = """
 protocols = imap lmtp
 postmaster_address = postmaster@example.com
 hostname = imap.example.com
+protocol imap {
+  mail_plugins = quota imap_quota
+}
 !include_try conf.d/*.conf
 """
 
@@ -70,6 +73,7 @@ def test_spam_goes_to_junk_and_moving_it_out_changes_the_next_verdict(start):
         return ham(f"Winter sale, week {number}", body, "news@shop.example.net")
 
     with start(thresholds={"tag": 1, "quarantine": None}) as (daemon, imap, server, back_out):
+        assert imap.has_capability("QUOTA"), "the site's own plugins must stay"
         signed = dkim.sign(ham(body=".profile\n..x"))
         forged = ham(headers="X-Spam-Flag: YES\n")
         assert [daemon.send(raw) for raw in (signed, forged, spam())] == [250] * 3

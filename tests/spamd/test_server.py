@@ -3,7 +3,9 @@
 import re
 import socket
 import subprocess
+import sys
 import zlib
+from contextlib import closing
 
 import pytest
 
@@ -85,6 +87,15 @@ def test_reports_and_symbols_hold_no_text_from_the_message(spamd):
         assert not re.search(rb"(?i)zebra|eyes|click here", spamd.spamc(raw, option)[1])
 
 
+def test_a_report_adds_up_to_the_score(spamd):
+    raw = ham(
+        "WIN NOW!!!", "<a href='http://192.0.2.1/'>bank.example.com</a>", headers="Content-Type: text/html\n"
+    )
+    score, _, *rows = spamd.spamc(raw, "-R")[1].decode().splitlines()
+    assert len(rows) > 1
+    assert sum(float(row.split()[0]) for row in rows) == pytest.approx(float(score.split("/")[0]))
+
+
 def test_compressed_and_old_requests(spamd):
     """Debian builds spamc without -z."""
     raw = spam(body="word " * 100_000).replace(b"\r\n\r\n", b"\r\n\r\n" + spam()[-72:], 1)
@@ -141,6 +152,20 @@ def test_shadow_mode_records_and_changes_nothing(tmp_path):
         ours, rest = split_stamp(spamd.spamc(raw)[1])
         assert list(ours) == ["X-Hamgate"] and rest == raw
         assert until(spamd.site.store.history.search, "the history")[0].action == "quarantine"
+
+
+@pytest.mark.parametrize(
+    ("choice", "expected"), [("deliver", b"probability=unscored"), ("defer", b"75 EX_TEMPFAIL")]
+)
+def test_when_scoring_fails(tmp_path, choice, expected):
+    broken = (
+        "from hamgate import models; from hamgate.daemon.cli import main\n"
+        "models.Model.probability = lambda self, mail: 1 / (mail.subject != 'Trap')\nmain()"
+    )
+    with closing(Spamd(tmp_path, scoring={"on_failure": choice})) as spamd:
+        spamd.start([sys.executable, "-P", "-c", broken])
+        assert expected in spamd.ask("PROCESS SPAMC/1.5", ham("Trap"))
+        assert spamd.spamc(spam(), "-c")[0] == 1
 
 
 def test_limits(tmp_path):

@@ -63,7 +63,12 @@ class Exim:
         template = _TEMPLATE.format(**vars(self), sink=sink)
         (self.folder / "exim4.conf.template").write_text(f"exim_path = {self._program}\n{template}")
         update = f"cd {self.folder} && cat exim4.conf.localmacros exim4.conf.template > config"
-        for name, line in ("update-exim4.conf", update), ("systemctl", 'test "$*" = "reload exim4"'):
+        commands = {
+            "update-exim4.conf": update,
+            "systemctl": 'test "$*" = "reload exim4"',
+            "exim4": f'{self._program} -C {self.folder}/exim4.conf.template "$@"',
+        }
+        for name, line in commands.items():
             (self.folder / "bin" / name).write_text(f"#!/bin/sh\n{line}\n")
             (self.folder / "bin" / name).chmod(0o755)
 

@@ -4,6 +4,7 @@ Dovecot runs Sieve as the mail's owner, who cannot reach hamgate's state, so mov
 listener. hamgate decides what a move means; Sieve only spares it those that are far from Junk.
 """
 
+import re
 from pathlib import Path
 
 from hamgate.daemon.admin.setup.script import Setup, plain_path, quoted, script, spamd_endpoint, write_file
@@ -11,6 +12,20 @@ from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.errors import HamgateError
 
 FOLDER = Path("/etc/dovecot")
+_PREFIX = re.compile(r'(?i)(?<=^")inbox[./]')  # a namespace names its mailboxes without it
+
+_CHECKS = """
+stop() {{ echo "$1" >&2; exit 1; }}
+doveconf -c {main} -n | grep -q '^# 2\\.3\\.' || stop "This is written for Dovecot 2.3"
+command -v sievec >/dev/null && [ -x /usr/bin/python3 ] || stop "Install dovecot-sieve and python3"
+grep -q '^!include.*conf\\.d/' {main} || stop "dovecot.conf must have: !include conf.d/*.conf"
+
+# Never switch off other Sieve settings unasked.
+for name in sieve_before sieve_plugins sieve_global_extensions sieve_pipe_bin_dir imapsieve_mailbox1_name; do
+  [ -e {config} ] || [ -z "$(doveconf -c {main} -h plugin/$name)" ] ||
+    stop "$name is in use: merge this by hand"
+done
+"""
 
 _CONFIG = """
 protocol lmtp {{
@@ -98,19 +113,12 @@ def dovecot(settings: Settings, folder: Path = FOLDER) -> Setup:
     return script(
         "Have Dovecot (with dovecot-sieve) file spam into Junk, and teach hamgate when people move mail.",
         f"rm {quoted(config)} && doveadm -c {main} reload",
-        f"""
-# Never switch off other Sieve settings unasked.
-for name in sieve_before sieve_plugins sieve_global_extensions sieve_pipe_bin_dir imapsieve_mailbox1_name; do
-  if [ ! -e {quoted(config)} ] && [ -n "$(doveconf -c {main} -h plugin/$name)" ]; then
-    echo "$name is in use: merge this by hand" >&2; exit 1
-  fi
-done
-umask 022
-mkdir -p {quoted(ours / "bin")}""",
+        _CHECKS.format(main=main, config=quoted(config)),
+        f"umask 022\nmkdir -p {quoted(ours / 'bin')}",
         write_file(ours / "junk.sieve", _JUNK.format(junk=junk)),
         write_file(ours / "moved.sieve", _MOVED.format(words=words)),
         write_file(ours / "bin/hamgate-moved", _PROGRAM.format(address=address, family=family), "755"),
-        write_file(config, _CONFIG.format(ours=ours, junk=junk)),
+        write_file(config, _CONFIG.format(ours=ours, junk=_PREFIX.sub("", junk))),
         f"sievec -c {main} {quoted(ours)}\ndoveadm -c {main} reload",
     )
 

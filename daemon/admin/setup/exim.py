@@ -13,6 +13,14 @@ from hamgate.daemon.spamd.replies import SHADOW_NOTE
 FOLDER = Path("/etc/exim4")
 _RELOAD = "update-exim4.conf && systemctl reload exim4"
 
+_CHECKS = """
+stop() { echo "$1" >&2; exit 1; }
+exim4 -bV | grep -q Content_Scanning || stop "Install exim4-daemon-heavy, which can scan mail"
+[ ! -e exim4.conf ] || stop "exim4.conf replaces Debian's configuration: merge this by hand"
+! grep -rqsE '^ *(CHECK_DATA_LOCAL_ACL_FILE|spamd_address) *=' exim4.conf.* conf.d/main ||
+  stop "CHECK_DATA_LOCAL_ACL_FILE or spamd_address is in use: merge this by hand"
+"""
+
 _ACL = r"""
 # Mail from outside is scored. If hamgate does not answer, the sender tries again later.
 warn    set acl_m_hamgate =
@@ -57,11 +65,7 @@ def exim(settings: Settings, folder: Path = FOLDER) -> Setup:
     return script(
         "Have Exim (exim4-daemon-heavy) score incoming mail with hamgate.",
         f"rm {quoted(main)} && {_RELOAD}",
-        f"""
-cd {quoted(folder)}
-if grep -rqsE '^ *(CHECK_DATA_LOCAL_ACL_FILE|spamd_address) *=' exim4.conf.* conf.d/main; then
-  echo "CHECK_DATA_LOCAL_ACL_FILE or spamd_address is in use: merge this by hand" >&2; exit 1
-fi""",
+        f"cd {quoted(folder)}{_CHECKS}",
         write_file(acl, _ACL.replace("@SIZE@", str(size)).replace("@SHADOW@", SHADOW_NOTE)),
         write_file(main, f"spamd_address = <; {address}\nCHECK_DATA_LOCAL_ACL_FILE = {acl}"),
         f"""

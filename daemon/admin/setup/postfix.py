@@ -76,19 +76,21 @@ def postfix(settings: Settings, *, before_queue: bool, service: str | None = Non
     """`service` is the master.cf entry that takes mail from outside, as NAME/TYPE."""
     listen, back = _endpoints(settings, before_queue)
     services = [service] if service else ["smtp/inet", "smtpd/pass"]  # the second is behind postscreen
-    names = " ".join(quoted(f"{name}/{option}") for name in services for option in _FRONT_OPTIONS)
     target = f"{TRANSPORT}:[{'ipv6:' * (':' in listen.host)}{listen.host}]:{listen.port}"
     bot = sorted(settings.bot.addresses(settings.domains))
-    back_out = [f"postconf -PX {names}", *["postconf -e hamgate_bot= hamgate_routes="] * bool(bot)]
-    back_out.append("postfix reload")
     if before_queue:
         front = {"smtpd_proxy_filter": str(listen), "smtpd_proxy_options": "speed_adjust"}
     else:
         front = {"content_filter": target, "receive_override_options": "no_address_mappings"}
-        back_out.append("postsuper -r ALL incoming active deferred")  # queued mail remembers its filter
+    back_out = [
+        "postconf -PX " + " ".join(quoted(f"{name}/{option}") for name in services for option in front),
+        bot and "postconf -e hamgate_bot= hamgate_routes=",
+        "postfix reload",
+        not before_queue and "postsuper -r ALL incoming active deferred",  # queued mail remembers its filter
+    ]
     return script(
         f"Filter Postfix's incoming mail through hamgate, {'before' if before_queue else 'after'} the queue.",
-        " && ".join(back_out),
+        " && ".join(step for step in back_out if isinstance(step, str)),
         _CHECKS.format(services=" ".join(map(quoted, services)), listen=quoted(listen)),
         _NO_MILTERS if before_queue else "",
         _way_there(settings),

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from hamgate.daemon.admin.setup.script import Setup
+from hamgate.daemon.admin.setup.script import Setup, quoted
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.runtime.worker import DRAIN_SECONDS
@@ -79,7 +79,7 @@ def systemd(config: ConfigFile, user: str = "hamgate") -> Setup:
     command = [sys.executable, "-P", "-m", "hamgate", "serve", "--config", str(config.path)]
     text = _UNIT.format(
         user=_word(user),
-        state_dir=_word(str(settings.state_dir)),
+        state_dir=quoted(settings.state_dir),
         command=" ".join(_word(word.replace("$", "$$")) for word in command),
         stop_seconds=DRAIN_SECONDS + 30,
         folders="\n".join(folders),
