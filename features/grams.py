@@ -24,10 +24,11 @@ _SHIFT = np.array(32 - BITS, np.uint32)
 _RUN_MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint32)
 _RUNS = 32
 
-# No field that describes the MIME structure is here, since padding a message changes those.
+# No field that describes the MIME structure is here, since padding a message changes those. Nor is
+# any that a mailing list adds, since it adds them to spam too.
 _FIELDS = frozenset(
     """sender reply-to to cc x-mailer user-agent x-mimeole organization x-priority x-msmail-priority
-    importance precedence list-id auto-submitted content-language""".split()  # noqa: SIM905
+    importance auto-submitted content-language""".split()  # noqa: SIM905
 )
 _FOLD = bytes.maketrans(f"{ascii_uppercase}{digits}".encode(), f"{ascii_lowercase}{'0' * 10}".encode())
 _SHAPE = bytes.maketrans(f"{ascii_letters}{digits}".encode(), b"x" * 26 + b"y" * 26 + b"0" * 10)

@@ -1,8 +1,10 @@
 """The words that are read of a message: in lower case, with no numbers, dates or invisible characters.
 
-Of a long text, the start and the end are read.
+Of a long text, the start and the end are read. A mailing list's footer is not: it would lend a short spam
+the look of the list's good mail.
 """
 
+import re
 from itertools import filterfalse
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
@@ -11,6 +13,9 @@ from hamgate.features.mail import Mail
 
 _HEAD, _TAIL = 1100, 400  # Reading twice as much was measured to add nothing.
 _MAX_SUBJECT = 150
+_MAX_FOOTER = 700
+_TO_LAST_RULE = re.compile(r".*\n(?:-- ?|_{20,}+|-{20,}+)\n", re.S)
+_FOOTER_WORD = re.compile(r"subscri|list|group|@|://")
 
 _FOLD = bytes.maketrans(f"{ascii_uppercase},-/:.".encode(), f"{ascii_lowercase}     ".encode())
 _DIGITS = digits.encode()
@@ -31,8 +36,20 @@ class Words(NamedTuple):
 
 def read_words(mail: Mail) -> Words:
     subject = _split(mail.own_subject[:_MAX_SUBJECT])
-    each = subject + _ends(mail.text)
+    each = subject + _ends(_without_footer(mail.text) if "list-id" in mail.fields else mail.text)
     return Words(b" ".join(subject), b" %b " % b" ".join(each), each)
+
+
+def _without_footer(text: str) -> str:
+    """Lines that no footer would have are kept, so a pitch cannot pose as one."""
+    start = max(0, len(text) - _MAX_FOOTER)
+    if not (rule := _TO_LAST_RULE.match(f"\n{text[start:]}")):
+        return text
+    footer = rule.string[rule.end() :].lower()
+    if "subscri" not in footer and "mailing list" not in footer:
+        return text
+    body = text[: start + rule[0].rindex("\n", 0, -1)]
+    return "\n".join([body, *filterfalse(_FOOTER_WORD.search, footer.split("\n"))])
 
 
 def _ends(text: str) -> list[bytes]:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hamgate.features import grams
-from hamgate.models.columns import FIGURES, HEADER, SKETCH, TEXT, Row, Weights, gram_value, log_odds
+from hamgate.models.columns import BASE, FIGURES, HEADER, SKETCH, TEXT, Row, Weights, gram_value, log_odds
 from hamgate.models.sample import Sample
 
 SPAM_MARGIN = 4.5  # Just under the default quarantine threshold.
@@ -23,6 +23,7 @@ REPORTER_ALLOWANCE = 16.0
 """For each class, and also what a day refills: two or three full corrections."""
 FIRST_CREDIT, CREDIT_PER_HAM, MAX_CREDIT = 8.0, 6.0, 60.0
 _DENSE_STEP = 0.25  # All mail shares the 57, so one label may move them only a little.
+_LIKENESS, _MAX_OFFSET = 0.12, 2.0
 _DAY = 86400
 
 
@@ -34,6 +35,8 @@ class Ledger:
     """What is left of the site's allowance."""
     spent: dict[str, list[float]] = field(default_factory=dict)
     """By class and reporter: how much, as of when."""
+    offset: float = 0.0
+    """How far the base has been lowered."""
     sketched: bool = False
 
     def allow(self, sample: Sample, wanted: float) -> float:
@@ -55,23 +58,33 @@ def learn(weights: Weights, ledger: Ledger, row: Row, sample: Sample) -> None:
     move = ledger.allow(sample, wanted if len(row.header) else min(wanted, _DENSE_STEP))
     if not sample.spam:
         ledger.credit = min(MAX_CREDIT, ledger.credit + CREDIT_PER_HAM + move)
-        _shift(weights, row, -move)
+        _shift(weights, ledger, row, -move)
         return
     broad = min(move, ledger.credit)
     ledger.credit -= broad
-    _shift(weights, row, broad)
+    _shift(weights, ledger, row, broad)
     if move > broad and len(row.text):
         slots, values = grams.sketch(row.text)
         np.add.at(weights[SKETCH], slots, (move - broad) * values)
         ledger.sketched = True
 
 
-def _shift(weights: Weights, row: Row, move: float) -> None:
-    """Change the message's log odds by `move`."""
+def _shift(weights: Weights, ledger: Ledger, row: Row, move: float) -> None:
+    """Change the message's log odds by `move`.
+
+    Any two messages share about an eighth of their grams, so the base moves the other way by that much. The
+    bound keeps it from running away where mail has less in common.
+    """
     if not move:
         return
+    if not len(row.header):
+        figures = row.dense[FIGURES]
+        weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))
+        return
+    offset = max(-_MAX_OFFSET, min(ledger.offset + _LIKENESS * move, _MAX_OFFSET)) - ledger.offset
+    ledger.offset += offset
+    weights[BASE] -= offset
+    move += offset
     blocks = [(slots, block) for slots, block in ((row.header, HEADER), (row.text, TEXT)) if len(slots)]
     for slots, block in blocks:
         weights[block][slots] += move / len(blocks) * gram_value(len(slots))
-    if not blocks and (figures := row.dense[FIGURES]).any():
-        weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))

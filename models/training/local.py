@@ -15,8 +15,8 @@ from hamgate.models.training.table import Indices, Table, Vector, balanced
 
 FOLDS = 5
 PARTS = {"full": (Part("header", 300), Part("text", 300)), "spambase": (Part("text", 300),)}
-_STARTER, _PART = Prior(0.8, 10), Prior(0.55, 100)
-_SIGNALS, _BASE = Prior(0, 3), Prior(0, 1)
+_STARTER, _PART = Prior(0.8, 20), Prior(0.55, 200)
+_SIGNALS, _BASE = Prior(0.2, 3), Prior(0, 0.3)
 REPORTER_LABELS, REPORTER_SHARE = 20, 0.1
 
 

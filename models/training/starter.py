@@ -19,7 +19,7 @@ from hamgate.models.training.table import Indices, Table, Vector, balanced
 
 # Public mail has spam in many languages and ham in few. A gram that no ham has would only flag a language.
 _PART = Part("text", 10, least_ham=3)
-_PRIORS = Priors([Prior(0, 0.05)], Prior(1, 0.05), Prior(0, 0))
+_PRIORS = Priors([Prior(0, 1)], Prior(1, 0.1), Prior(0, 0))
 _HAM_COST = 5
 _HAM_QUANTILE = 0.995
 _HEADROOM = 0.5  # In log odds, for good mail that is unlike every source.
