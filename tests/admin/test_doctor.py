@@ -22,7 +22,7 @@ def troubles(daemon, front=None):
 
 
 def test_a_healthy_site_passes_and_an_ageing_one_is_told(make_daemon):
-    daemon = make_daemon(spamd={"listen": f"127.0.0.1:{free_port()}"}).start()
+    daemon = make_daemon(spamd={"listen": free_port()}, thresholds={"tag": 1, "quarantine": 1}).start()
     site = daemon.site
     assert troubles(daemon).keys() == {"model", "labels"}
     site.learn([Lesson(ham(f"Number {number}"), bool(number % 2)) for number in range(20)])

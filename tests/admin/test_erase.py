@@ -53,7 +53,7 @@ def test_one_person_goes_and_the_others_stay(busy, hop):
 
 
 def test_what_belongs_to_others_is_kept_and_reported(make_daemon):
-    daemon = make_daemon().start()
+    daemon = make_daemon(thresholds={"tag": 1, "quarantine": 1}).start()
     rules.set_entry(daemon.site, "bob@example.com", "zoe@example.org", "block")
     assert daemon.send(spam(author="zoe@example.org"), sender="zoe@example.org") == 250
     said = daemon.run("erase", "zoe@example.org", "--yes").stdout

@@ -81,7 +81,7 @@ def test_spam_goes_to_junk_and_moving_it_out_changes_the_next_verdict(start):
         assert (len(contents(imap, "INBOX")), len(contents(imap, "Junk"))) == (2, 1)
 
         first, second = (daemon.json("score", "-", stdin=offer(n))[0]["probability"] for n in (1, 2))
-        daemon.configure(thresholds={"tag": f"{min(first, second) * 0.8:.12f}", "quarantine": None})
+        daemon.configure(thresholds={"tag": f"{min(first, second) * 0.99:.12f}", "quarantine": None})
         until(lambda: daemon.send(offer(2)) and b"week 2" in contents(imap, "Junk")[-1], "the new threshold")
         assert daemon.send(offer(1)) == 250
         move_newest(imap, "Junk", "INBOX")

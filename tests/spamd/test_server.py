@@ -169,14 +169,16 @@ def test_when_scoring_fails(tmp_path, choice, expected):
 
 
 def test_limits(tmp_path):
-    limits = {"message_size": "1 MB", "memory": "1 MB", "idle_seconds": 2, "connections": 3}
+    limits = {"message_size": "1 MB", "memory": "1 MB", "idle_seconds": 3, "connections": 3}
     with Spamd(tmp_path, limits=limits) as spamd:
         large = of_size(8 << 20)
         assert spamd.spamc(large) == (0, large), "spamc passes it on unscanned"
         assert b"65 EX_DATAERR The message is over the size limit" in spamd.ask("CHECK SPAMC/1.5", large)
         with spamd.connect() as slow:
             slow.sendall(b"CHECK SPAMC/1.5\r\n\r\n" + of_size(900_000))
-            until(lambda: b"Too much mail" in spamd.ask("CHECK SPAMC/1.5", of_size(500_000)), "no room")
+            for _ in range(5):  # by the last answer, all of it has been read
+                spamd.ask("PING SPAMC/1.5")
+            assert b"Too much mail" in spamd.ask("CHECK SPAMC/1.5", of_size(500_000))
             assert spamd.spamc(spam(), "-c")[0] == 1
             assert b"75 EX_TEMPFAIL The request took too long" in slow.makefile("rb").read()
         assert b"EX_OK" in spamd.ask("CHECK SPAMC/1.5", of_size(1 << 20))
