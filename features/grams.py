@@ -18,9 +18,11 @@ Slots = NDArray[np.uint32]
 WIDTH = 4
 BITS = 18
 SLOTS = 1 << BITS
+GAP = b" " * (WIDTH - 1)
 
 _MULTIPLIER = np.array(0x9E3779B1, np.uint32)
 _SHIFT = np.array(32 - BITS, np.uint32)
+_TEXT_START = np.array(SLOTS, np.uint32)
 _RUN_MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint32)
 _RUNS = 32
 
@@ -52,14 +54,20 @@ def hashes(data: bytes) -> Slots:
     return slots
 
 
-def distinct(data: bytes) -> Slots:
-    """Each slot once, in order, so that repeating a word does not add to its weight."""
-    slots = hashes(data)
+def distinct(header: bytes, text: bytes) -> tuple[Slots, int]:
+    """The slots of `header + GAP`, then those of `GAP + text` plus `SLOTS`, and how many the header has.
+
+    Each comes once, so that repeating a word does not add to its weight. Both blocks are done in one pass
+    because the time goes on calls to numpy, more than on bytes.
+    """
+    slots = hashes(GAP.join((header, text)))
+    slots[len(header) :] += _TEXT_START
     slots.sort()
     first = np.empty(len(slots), np.bool_)
-    first[:1] = True
+    first[0] = True
     np.not_equal(slots[1:], slots[:-1], first[1:])
-    return slots.compress(first)
+    slots = slots.compress(first)
+    return slots, int(slots.searchsorted(_TEXT_START))
 
 
 def sketch(slots: Slots) -> tuple[Slots, NDArray[np.float64]]:

@@ -26,6 +26,7 @@ DENSE = slice(0, BASE + 1)
 NAMED = slice(DENSE.stop, DENSE.stop + len(SIGNALS))
 HEADER = slice(NAMED.stop, NAMED.stop + grams.SLOTS)
 TEXT = slice(HEADER.stop, HEADER.stop + grams.SLOTS)
+GRAMS = slice(HEADER.start, TEXT.stop)
 SKETCH = slice(TEXT.stop, TEXT.stop + grams.SLOTS)
 WIDTHS: dict[str, int] = {"full": SKETCH.stop, "spambase": DENSE.stop}
 
@@ -37,8 +38,19 @@ class Row(NamedTuple):
     dense: NDArray[np.float64]
     signals: list[int]
     """The columns of those that were found."""
-    header: grams.Slots
-    text: grams.Slots
+    slots: grams.Slots
+    """Within `GRAMS`: the header's, then the text's."""
+    split: int
+    """Where the text's begin."""
+
+    @property
+    def header(self) -> grams.Slots:
+        return self.slots[: self.split]
+
+    @property
+    def text(self) -> grams.Slots:
+        """Within `TEXT`."""
+        return self.slots[self.split :] - np.uint32(grams.SLOTS)
 
 
 def encode(mail: Mail, features: str) -> Row:
@@ -49,10 +61,10 @@ def encode(mail: Mail, features: str) -> Row:
         from hamgate.models.spambase import shipped
 
         [dense[SPAMBASE_MODEL]] = shipped().log_odds(np.array([figures]))
-        return Row(dense, [], _NO_SLOTS, _NO_SLOTS)
+        return Row(dense, [], _NO_SLOTS, 0)
     words = read_words(mail)
     found = [_SIGNAL_COLUMN[name] for name in signals(mail, words)]
-    return Row(dense, found, grams.distinct(grams.header_bytes(mail, words)), grams.distinct(words.text))
+    return Row(dense, found, *grams.distinct(grams.header_bytes(mail, words), words.text))
 
 
 def gram_value(count: int) -> float:
@@ -63,8 +75,10 @@ def gram_value(count: int) -> float:
 def log_odds(row: Row, weights: Weights, sketched: bool = True) -> float:
     """Without `sketched`, the weights of the sketch must be zero, and no time is spent on it."""
     total = float(row.dense.dot(weights[DENSE])) + sum(map(weights.item, row.signals))
-    for slots, block in (row.header, HEADER), (row.text, TEXT):
-        total += float(np.add.reduce(weights[block].take(slots), dtype=np.float64)) * gram_value(len(slots))
+    if not row.split:
+        return total
+    header, text = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()
+    total += header * gram_value(row.split) + text * gram_value(len(row.slots) - row.split)
     return total + likeness(row, weights) if sketched else total
 
 

@@ -55,7 +55,7 @@ class Ledger:
 def learn(weights: Weights, ledger: Ledger, row: Row, sample: Sample) -> None:
     score = log_odds(row, weights, ledger.sketched)
     wanted = max(0.0, SPAM_MARGIN - score if sample.spam else HAM_MARGIN + score)
-    move = ledger.allow(sample, wanted if len(row.header) else min(wanted, _DENSE_STEP))
+    move = ledger.allow(sample, wanted if row.split else min(wanted, _DENSE_STEP))
     if not sample.spam:
         ledger.credit = min(MAX_CREDIT, ledger.credit + CREDIT_PER_HAM + move)
         _shift(weights, ledger, row, -move)
@@ -63,7 +63,7 @@ def learn(weights: Weights, ledger: Ledger, row: Row, sample: Sample) -> None:
     broad = min(move, ledger.credit)
     ledger.credit -= broad
     _shift(weights, ledger, row, broad)
-    if move > broad and len(row.text):
+    if move > broad and row.split:
         slots, values = grams.sketch(row.text)
         np.add.at(weights[SKETCH], slots, (move - broad) * values)
         ledger.sketched = True
@@ -77,7 +77,7 @@ def _shift(weights: Weights, ledger: Ledger, row: Row, move: float) -> None:
     """
     if not move:
         return
-    if not len(row.header):
+    if not row.split:
         figures = row.dense[FIGURES]
         weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))
         return
@@ -85,6 +85,5 @@ def _shift(weights: Weights, ledger: Ledger, row: Row, move: float) -> None:
     ledger.offset += offset
     weights[BASE] -= offset
     move += offset
-    blocks = [(slots, block) for slots, block in ((row.header, HEADER), (row.text, TEXT)) if len(slots)]
-    for slots, block in blocks:
-        weights[block][slots] += move / len(blocks) * gram_value(len(slots))
+    for slots, block in (row.header, HEADER), (row.text, TEXT):
+        weights[block][slots] += move / 2 * gram_value(len(slots))

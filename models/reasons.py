@@ -55,8 +55,10 @@ def explain(mail: Mail, features: str, weights: Weights) -> list[Reason]:
     found = [_NAMED[column]._replace(weight=float(share)) for column, share in shares]
     if features == "full":
         words = read_words(mail)
-        found += _added_up(_fields(mail, grams.header_bytes(mail, words), weights[HEADER]), "In the header")
-        found += _added_up(_phrases(words.text, weights[TEXT]), "In the text")
+        found += _added_up(
+            _fields(mail, grams.header_bytes(mail, words) + grams.GAP, weights[HEADER]), "In the header"
+        )
+        found += _added_up(_phrases(grams.GAP + words.text, weights[TEXT]), "In the text")
         found.append(
             Reason("signal", "LIKE_REPORTED", "Its text is like reported spam", likeness(row, weights))
         )
@@ -91,8 +93,6 @@ def _added_up(shares: Iterator[tuple[str, float]], where: str) -> list[Reason]:
 def _by_byte(data: bytes, weights: Weights) -> NDArray[np.float64]:
     """Each gram's share of the score, spread evenly over its occurrences and their bytes."""
     slots = grams.hashes(data)
-    if not len(slots):
-        return np.zeros(len(data))
     distinct, which, counts = np.unique(slots, return_inverse=True, return_counts=True)
     shares = weights[slots] / counts[which] * gram_value(len(distinct))
     return np.convolve(shares, np.full(grams.WIDTH, 1 / grams.WIDTH))
@@ -100,7 +100,7 @@ def _by_byte(data: bytes, weights: Weights) -> NDArray[np.float64]:
 
 def _fields(mail: Mail, data: bytes, weights: Weights) -> Iterator[tuple[str, float]]:
     shares = _by_byte(data, weights)
-    for line in re.finditer(rb"(?=.)(?:([a-z-]++)=)?+(.*+)\n++", data):
+    for line in re.finditer(rb"(?:([a-z-]++)=)?+(.*+)\n\s*+", data):
         name, value = (line[1] or b"from").decode(), line[2].decode(errors="replace")
         shown = mail.own_subject if name == "subject" else value if name == "link" else mail.header(name)
         yield f"{name}: {shown[:60]}".rstrip(), float(shares[line.start() : line.end()].sum())
@@ -110,6 +110,8 @@ def _phrases(data: bytes, weights: Weights) -> Iterator[tuple[str, float]]:
     """Short runs of words that point the same way."""
     shares = _by_byte(data, weights)
     words = [(word[0], float(shares[word.start() : word.end()].sum())) for word in _WORD.finditer(data)]
+    if not words:
+        yield "(no text)", float(shares.sum())
     for _, group in groupby(words, key=lambda word: word[1] > 0):
         run = list(group)
         for start in range(0, len(run), _PHRASE_WORDS):

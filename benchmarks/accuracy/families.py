@@ -4,10 +4,13 @@ import copy
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from benchmarks.accuracy.cold import left_out
 from benchmarks.accuracy.mail import CORPORA, training_mail
 from benchmarks.accuracy.validation import errors, unacquainted, validate
 from benchmarks.tables import print_table
+from hamgate.features.grams import SLOTS
 from hamgate.features.signals import FAMILIES
 from hamgate.models.columns import FIGURES, NAMED, SIGNAL_NAMES, Row
 from hamgate.models.evaluation import measure
@@ -16,14 +19,15 @@ from hamgate.models.training.starter import Sources
 from hamgate.models.training.table import Table
 
 Change = Callable[[Row], Row]
+_ONE_SLOT = np.zeros(1, np.uint32)  # A block is never empty.
 
 
 def report(sources: Sources) -> None:
     tables = {name: Table.read(training_mail(name)) for name in CORPORA}
     changes: dict[str, Change] = {
         "Nothing": lambda row: row,
-        "Header grams": lambda row: row._replace(header=row.header[:0]),
-        "Text grams": lambda row: row._replace(text=row.text[:0]),
+        "Header grams": lambda row: row._replace(slots=np.r_[_ONE_SLOT, row.slots[row.split :]], split=1),
+        "Text grams": lambda row: row._replace(slots=np.r_[row.header, _ONE_SLOT + SLOTS]),
         "The 57": _without_figures,
         "All signals": lambda row: row._replace(signals=[]),
     }

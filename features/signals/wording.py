@@ -72,15 +72,18 @@ _THEMES = {
 
 SIGNALS = {name: Signal(0.6, description) for name, (description, _) in _THEMES.items()}
 SIGNALS["SAYS_SEVERAL"] = Signal(1.0, "It has more than one of the stock themes of fraud")
+_COMMON = frozenset(b"your you this these the that will been who with from name".split())
 
 
 def _index() -> dict[bytes, list[tuple[bytes, str]]]:
-    """The phrases by their longest word, so that most are never searched for."""
+    """The phrases by their rarest-looking word, so that most are never searched for."""
     index: dict[bytes, list[tuple[bytes, str]]] = {}
     for name, (_, phrases) in _THEMES.items():
         for words in map(bytes.split, phrases.encode().split(b",")):
             phrase = b" %b " % b" ".join(words)
-            index.setdefault(max(phrase.split(), key=len), []).append((phrase, name))
+            index.setdefault(max(words, key=lambda word: (word not in _COMMON, len(word))), []).append(
+                (phrase, name)
+            )
     return index
 
 

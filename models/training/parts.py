@@ -6,6 +6,7 @@ the text are fitted apart: fitted together, a spam that borrows either from good
 """
 
 import warnings
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from hamgate.features.grams import SLOTS, Slots
 from hamgate.models.columns import BASE, FIGURES, HEADER, TEXT, WIDTHS, Weights, gram_value
-from hamgate.models.training.table import Indices, Table, Vector
+from hamgate.models.training.table import Indices, Mask, Table, Vector
 
 MAX_ROWS = 24_000
 """Given to the solver at once, which takes 40 bytes a gram."""
@@ -64,7 +65,7 @@ def gram_scale(part: Part, table: Table, chosen: Indices, weight: Vector) -> Vec
 
 
 def design(part: Part, table: Table, chosen: Indices, scale: Vector) -> csr_matrix:
-    slots = _slots(part, table, chosen)
+    slots = list(_slots(part, table, chosen))
     counts = [len(each) for each in slots]
     columns = np.concatenate(slots).view(np.int32)
     values = scale[columns]
@@ -76,7 +77,7 @@ def design(part: Part, table: Table, chosen: Indices, scale: Vector) -> csr_matr
     return hstack([matrix, csr_matrix(figures * _figure_scale(table.features))], "csr")
 
 
-def regress(part: Part, matrix: csr_matrix, spam: object, weight: Vector) -> LogisticRegression:
+def regress(part: Part, matrix: csr_matrix, spam: Mask, weight: Vector) -> LogisticRegression:
     regression = LogisticRegression(
         C=part.c, solver="liblinear", dual=True, tol=0.1, max_iter=40, random_state=0
     )
@@ -95,8 +96,8 @@ def as_weights(part: Part, features: str, fitted: LogisticRegression, scale: Vec
     return weights
 
 
-def _slots(part: Part, table: Table, chosen: Indices) -> list[Slots]:
-    return [getattr(table.rows[index], part.block) for index in chosen]
+def _slots(part: Part, table: Table, chosen: Indices) -> Iterator[Slots]:
+    return (getattr(table.rows[index], part.block) for index in chosen)
 
 
 def _figure_scale(features: str) -> float:
