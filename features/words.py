@@ -17,7 +17,10 @@ _MAX_FOOTER = 700
 _TO_LAST_RULE = re.compile(r".*\n(?:-- ?|_{20,}+|-{20,}+)\n", re.S)
 _FOOTER_WORD = re.compile(r"subscri|list|group|@|://")
 
-_FOLD = bytes.maketrans(f"{ascii_uppercase},-/:.".encode(), f"{ascii_lowercase}     ".encode())
+_MARKS = ",-/:.;()"
+_FOLD = bytes.maketrans(
+    f"{ascii_uppercase}{_MARKS}".encode(), f"{ascii_lowercase}{' ' * len(_MARKS)}".encode()
+)
 _DIGITS = digits.encode()
 _CALENDAR = b"""january february march april may june july august september october november december
 monday tuesday wednesday thursday friday saturday sunday sept st nd rd th am pm"""

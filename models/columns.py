@@ -74,7 +74,7 @@ def gram_value(count: int) -> float:
 
 def log_odds(row: Row, weights: Weights, sketched: bool = True) -> float:
     """Without `sketched`, the weights of the sketch must be zero, and no time is spent on it."""
-    total = float(row.dense.dot(weights[DENSE])) + sum(map(weights.item, row.signals))
+    total: float = float(row.dense.dot(weights[DENSE])) + sum(map(weights.item, row.signals))
     if not row.split:
         return total
     header, text = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()

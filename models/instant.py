@@ -23,7 +23,8 @@ REPORTER_ALLOWANCE = 16.0
 """For each class, and also what a day refills: two or three full corrections."""
 FIRST_CREDIT, CREDIT_PER_HAM, MAX_CREDIT = 8.0, 6.0, 60.0
 _DENSE_STEP = 0.25  # All mail shares the 57, so one label may move them only a little.
-_LIKENESS, _MAX_OFFSET = 0.12, 2.0
+_IN_COMMON, _MAX_OFFSET = 0.12, 2.0
+_HEADER_SHARE = 0.35  # A site's mail has more in common in its headers than in its text.
 _DAY = 86400
 
 
@@ -81,9 +82,9 @@ def _shift(weights: Weights, ledger: Ledger, row: Row, move: float) -> None:
         figures = row.dense[FIGURES]
         weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))
         return
-    offset = max(-_MAX_OFFSET, min(ledger.offset + _LIKENESS * move, _MAX_OFFSET)) - ledger.offset
+    offset = max(-_MAX_OFFSET, min(ledger.offset + _IN_COMMON * move, _MAX_OFFSET)) - ledger.offset
     ledger.offset += offset
     weights[BASE] -= offset
     move += offset
-    for slots, block in (row.header, HEADER), (row.text, TEXT):
-        weights[block][slots] += move / 2 * gram_value(len(slots))
+    for slots, block, share in (row.header, HEADER, _HEADER_SHARE), (row.text, TEXT, 1 - _HEADER_SHARE):
+        weights[block][slots] += move * share * gram_value(len(slots))

@@ -14,7 +14,7 @@ SIGNALS = {
 }
 
 _ENDINGS = {
-    "ATTACHED_PROGRAM": """bat chm cmd com cpl docm exe hta img iso jar jse lnk msi pif scr vbe vbs vhd
+    "ATTACHED_PROGRAM": """bat chm cmd cpl docm exe hta img iso jar js jse lnk msi pif scr vbe vbs vhd
         wsf xll xlsm""",
     "ATTACHED_PAGE": "htm html shtml xhtml",
     "ATTACHED_ARCHIVE": "7z ace arj cab lzh r00 r01 rar uue z",

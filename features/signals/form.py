@@ -7,7 +7,7 @@ from hamgate.features.mail import Mail
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "DATE_MALFORMED": Signal(1.5, "Date is not in the form that RFC 5322 gives"),
+    "DATE_MALFORMED": Signal(1.5, "Date gives no date and time"),
     "SENDER_MALFORMED": Signal(1.5, "Sender holds no address"),
     "TO_UNDISCLOSED": Signal(1.0, "The recipients are not disclosed"),
     "REPLY": Signal(-1.0, "It answers an earlier message"),
@@ -16,12 +16,13 @@ SIGNALS = {
     "NAME_ODD": Signal(1.0, "The sender's name is joined by underscores, or has a stray bracket"),
 }
 
-_DATE = re.compile(r"(?:[A-Za-z]{3},? *+)?\d\d?[ -]++[A-Za-z]{3}[ -]++\d{2,4} ++\d\d?:\d")
+# Honest programs stray from RFC 5322 too, so any form will do that has a date and a time.
+_DATE = re.compile(r"\d[ T]++\d\d?:\d\d")
 
 
 def find(mail: Mail) -> Iterator[str]:
     fields, subject = mail.fields, mail.own_subject
-    if "date" in fields and not _DATE.match(fields["date"][0]):
+    if "date" in fields and not _DATE.search(fields["date"][0]):
         yield "DATE_MALFORMED"
     if "sender" in fields and fields["sender"][0] and "@" not in fields["sender"][0]:
         yield "SENDER_MALFORMED"

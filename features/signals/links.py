@@ -35,6 +35,7 @@ _FREE_HOSTING = tuple(
     )
 )
 _ANONYMOUS = {"LINK_TO_ADDRESS", "LINK_SHORTENED", "LINK_FREE_HOSTING", "LINK_CHEAP_DOMAIN"}
+_PRIVATE = re.compile(r"(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.")
 _AUTHORITY = re.compile(r"https?://([^/?#\\]{1,120})", re.I)
 _SHOWN_HOST = re.compile(r"(?:https?://|(?=www\.))([\w.-]++)", re.I)
 
@@ -67,7 +68,7 @@ def _host(authority: str) -> tuple[str, str]:
     user, _, host = authority.lower().rpartition("@")
     host = host.partition(":")[0].rstrip(".,;")
     domain = organisational_domain(host)
-    if user or (is_address(host) and not host.startswith(("10.", "127.", "192.168."))):
+    if user or (is_address(host) and not _PRIVATE.match(host)):
         return domain, "LINK_TO_ADDRESS"
     if domain in _SHORTENERS:
         return domain, "LINK_SHORTENED"

@@ -25,6 +25,7 @@ SIGNALS = {
 _BRAND = re.compile(
     r"\b(?:adobe|amazon|apple|binance|coinbase|costco|dhl|docusign|dropbox|ebay|facebook|fedex|gmail|google"
     r"|icloud|mcafee|metamask|microsoft|netflix|norton|paypal|rakuten|usps|walmart|wetransfer|whatsapp)"
+    r"(?:\b|(?=support|team|service))"
 )
 _NAMED_DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)|(?<![\w-])([\w-]++\.(?:com|net|org|gov|co\.\w\w))\b")
 _WORD = re.compile(r"[a-z0-9]{3,}")

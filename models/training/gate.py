@@ -5,6 +5,7 @@ sentence for the admin, or None.
 """
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -16,6 +17,7 @@ LEAST_LABELS = 5
 _SPAM_PER_HAM, _AMPLE_HAM = 20, 100
 _HELD_SHARE, _MAX_HELD = 5, 2000
 _HAM_COST = 3
+_MANY_REPORTS, _CLEARLY_HAM = 50, -2.0
 
 
 def lacking(ham: int, spam: int) -> str | None:
@@ -42,15 +44,38 @@ def known_ham(table: Table) -> Indices:
     return old[:: max(_HELD_SHARE, len(old) // _MAX_HELD)]
 
 
-def worse(candidate: Vector, live: Vector, spam: Mask, weight: Vector) -> str | None:
-    """Whether the log loss is higher by more than its standard error. Ham counts threefold."""
+def mass_reports(table: Table) -> Mask:
+    """The new spam labels of each person who has given very many."""
+    reporters = np.array(table.reporters)
+    new = table.spam & ~table.fitted & (reporters != "")
+    counts = Counter(reporters[new])
+    return new & np.isin(reporters, [name for name, count in counts.items() if count > _MANY_REPORTS])
+
+
+def disputed(reporters: list[str], by_others: Vector) -> str | None:
+    """Whether most of someone's reports are clearly good mail to a model of everyone else's labels.
+
+    No weight is low enough to stop those: if no other label is of mail like them, a fit follows them freely.
+    """
+    clear = Counter(name for name, score in zip(reporters, by_others, strict=True) if score < _CLEARLY_HAM)
+    for name, count in Counter(reporters).items():
+        if clear[name] > count / 2:
+            return (
+                f"{name} reported {count} messages as spam, and by everyone else's labels {clear[name]} of "
+                "them are good mail. `hamgate labels undo --reporter` takes one person's labels back."
+            )
+    return None
+
+
+def worse(candidate: Vector, live: Vector, spam: Mask, weight: Vector, slack: float) -> str | None:
+    """Whether the log loss is higher by more than `slack` and its standard error. Ham counts threefold."""
     if len(spam) < 2:
         return None
     share = weight * np.where(spam, 1, _HAM_COST)
     share /= share.sum()
     ours, theirs = log_loss(candidate, spam), log_loss(live, spam)
     excess = share @ (ours - theirs)
-    if excess <= 0.01 + np.linalg.norm(share * (ours - theirs - excess)):
+    if excess <= slack + np.linalg.norm(share * (ours - theirs - excess)):
         return None
     return (
         f"On {len(spam)} later messages its log loss is {share @ ours:.3f}, "
@@ -63,4 +88,4 @@ def flags_ham(candidate: Vector, other: Vector, tolerance: float, other_name: st
     ours, theirs = (candidate >= TAG_LOG_ODDS).sum(), (other >= TAG_LOG_ODDS).sum()
     if ours - theirs <= max(2, tolerance * len(candidate)):
         return None
-    return f"It flags {ours} of {len(candidate)} held-out good messages; {other_name} flags {theirs}."
+    return f"It flags {ours} of {len(candidate)} good messages; {other_name} flags {theirs}."

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from hamgate.models.columns import Weights
-from hamgate.models.training.blend import Blend, Prior, Priors, fit_blend
+from hamgate.models.training.blend import SIGNAL_PRIORS, Blend, Prior, Priors, fit_blend
 from hamgate.models.training.parts import Part, fit_part
 from hamgate.models.training.table import Indices, Table, Vector, balanced
 
@@ -52,6 +52,11 @@ class Trainer:
         priors = Priors([_STARTER, *(_PART for _ in self.parts)], _SIGNALS, _BASE)
         scores, signals = self.held_out_scores[chosen], self.table.signals(chosen)
         return fit_blend(priors, scores, signals, self.table.spam[chosen], self._weights(chosen))
+
+    def uncalibrated(self, chosen: Indices) -> Weights:
+        """A fit that is blended by the priors alone."""
+        shares = np.array([_STARTER.mean, *(_PART.mean for _ in self.parts)])
+        return Blend(shares, np.zeros_like(SIGNAL_PRIORS), 0.0).fold(self.fit(chosen))
 
     def _weights(self, chosen: Indices) -> Vector:
         return balanced(self.table.spam[chosen], self.capped[chosen])

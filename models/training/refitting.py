@@ -16,8 +16,10 @@ from hamgate.models.training import gate
 from hamgate.models.training.local import Trainer
 from hamgate.models.training.table import Table
 
-# The live model may be the starter, which flags next to nothing, so the first tolerance is the wider.
-_LATER_HAM_TOLERANCE, _KNOWN_HAM_TOLERANCE = 0.05, 0.01
+# The live model may be the starter, which flags next to nothing, so the first tolerance is wide.
+_LATER_HAM_TOLERANCE, _OLDER_HAM_TOLERANCE = 0.05, 0.002
+# The trial lacks the latest labels, and staying with the starter wastes them all, so a first refit has more.
+_LOSS_SLACK, _FIRST_LOSS_SLACK = 0.01, 0.1
 
 
 class HeldOut(NamedTuple):
@@ -49,7 +51,7 @@ def refit_table(table: Table, live: Model, starter: Model) -> Refit:
         return Refit(live, False, objection, ham, spam, None)
     trainer = Trainer(table, starter.weights)
     objection, held_out = _try(trainer, live if live.features == table.features else starter)
-    if objection:
+    if objection := _check_reporters(trainer) or objection:
         return Refit(live, False, objection, ham, spam, held_out)
     everything = np.arange(ham + spam)
     blend = trainer.blend(everything)
@@ -57,6 +59,16 @@ def refit_table(table: Table, live: Model, starter: Model) -> Refit:
     model = Model(table.features, blend.fold(trainer.fit(everything)), ledger=ledger)
     reason = f"Fitted on {ham} ham and {spam} spam; the starter's weight is {blend.models[0]:.2f}."
     return Refit(model, True, reason, ham, spam, held_out)
+
+
+def _check_reporters(trainer: Trainer) -> str | None:
+    table = trainer.table
+    suspect = gate.mass_reports(table)
+    reports, others = np.flatnonzero(suspect), np.flatnonzero(~suspect)
+    if not len(reports) or gate.lacking((~table.spam).sum(), table.spam[others].sum()):
+        return None
+    scores = table.scores(trainer.uncalibrated(others), reports)
+    return gate.disputed([table.reporters[index] for index in reports], scores)
 
 
 def _try(trainer: Trainer, live: Model) -> tuple[str | None, HeldOut | None]:
@@ -71,14 +83,16 @@ def _try(trainer: Trainer, live: Model) -> tuple[str | None, HeldOut | None]:
     blend = trainer.blend(rest)
     trial = blend.fold(trainer.fit(rest, held))
     ours, theirs, spam = table.scores(trial, later), table.scores(live.weights, later), table.spam[later]
-    objection = gate.worse(ours, theirs, spam, trainer.capped[later])
+    slack = _LOSS_SLACK if table.fitted.any() else _FIRST_LOSS_SLACK
+    objection = gate.worse(ours, theirs, spam, trainer.capped[later], slack)
     objection = objection or gate.flags_ham(
         ours[~spam], theirs[~spam], _LATER_HAM_TOLERANCE, "the live model"
     )
     if len(known) and not objection:
-        # The live model has learned this ham, so a fit to the old labels without it stands in.
+        # The live model has learned all the older ham, so a fit that leaves out the same part stands in.
         before = blend.fold(trainer.fit(rest[table.fitted[rest]]))
-        scores = table.scores(trial, known), table.scores(before, known)
-        objection = gate.flags_ham(*scores, _KNOWN_HAM_TOLERANCE, "a model without the new labels")
+        older = np.flatnonzero(table.fitted & ~table.spam)
+        scores = table.scores(trial, older), table.scores(before, older)
+        objection = gate.flags_ham(*scores, _OLDER_HAM_TOLERANCE, "a model without the new labels")
     held_out = HeldOut(spam.tolist(), [*map(logistic, ours)], [*map(logistic, theirs)])
     return objection, held_out if len(later) else None

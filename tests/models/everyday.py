@@ -34,9 +34,8 @@ PERSONAL = [
 
 def commercial(name, domain, subject, text, bulk_headers=True):
     """With `bulk_headers` off, it is as a small shop sends it: unsigned, and linked through a click tracker."""
-    domain = domain.replace(".example", ".com")
     message = _message(f"{name} <hello@mail.{domain}>", subject)
-    host = f"click.{domain}" if bulk_headers else "links.sendpost.net"
+    host = f"click.{domain}" if bulk_headers else "links.sendpost.example"
     if bulk_headers:
         message["DKIM-Signature"] = f"v=1; a=rsa-sha256; d={domain}; s=s1; b=AAAA"
         message["List-Unsubscribe"] = f"<https://{host}/leave>"
@@ -52,7 +51,7 @@ def commercial(name, domain, subject, text, bulk_headers=True):
 
 
 def personal(subject, text):
-    message = _message("Kim Larsen <kim.larsen@gmail.com>", subject)
+    message = _message("Kim Larsen <kim.larsen@gmail.example>", subject)
     message.set_content(text)
     return message.as_bytes()
 
