@@ -95,7 +95,8 @@ def test_a_user_who_reports_300_real_spams_is_not_refused(first):
 
 
 def test_new_labels_that_get_older_ham_flagged_are_refused(first):
-    result = refit(site(fitted=True) + labels(NEWS, True, 300, 100), first.model)
+    old = labels(WORK, False, 200, fitted=True) + site(25, 200, fitted=True)
+    result = refit(old + labels(NEWS, True, 300, 300), first.model)
     assert not result.promoted and "without the new labels" in result.reason
 
 
