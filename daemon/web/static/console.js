@@ -67,6 +67,10 @@ if (document.querySelector("[data-waiting]")) {
   }, 1500);
 }
 
+document.addEventListener("click", ({ target }) => {
+  all(".confirm[open]").forEach((box) => (box.open = box.contains(target)));
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") all(".confirm[open]").forEach((box) => (box.open = false));
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=checkbox])")) return;
