@@ -142,7 +142,8 @@ class _Reader:
         if not self.open:
             return len(raw), len(raw), b""
         delimiters = [delimiter for delimiter, _ in self.open]
-        prefix = b"\n" + (delimiters[0] if len(delimiters) == 1 else commonprefix(delimiters))  # noqa: RUF071
+        shared = delimiters[0] if len(delimiters) == 1 else commonprefix(delimiters)  # noqa: RUF071
+        prefix = b"\n" + (shared or b"")
         known = {*delimiters, *(delimiter + b"--" for delimiter in delimiters)}
         # Base64 has no dash, and a search for one byte is many times faster than a search for several.
         position = raw.find(b"-", start)

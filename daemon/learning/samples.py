@@ -7,9 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.screening.addresses import plain
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.labels import Label, StoredSample
 from hamgate.features import arrival_time, excerpt, fingerprint, parse
+from hamgate.features.headers import first, mailboxes, split_fields
+from hamgate.features.mime import read_header
 from hamgate.models import Sample
 
 OWN_HEADER = "X-Hamgate-Bot"
@@ -45,6 +48,12 @@ def _is_own(store: Store, raw: bytes) -> bool:
     return mail.header(OWN_HEADER).strip() == own_mark(store, mail.message_id)
 
 
+def _is_to_bot(bot: frozenset[str], raw: bytes) -> bool:
+    """Sent folders hold people's reports and replies, which quote spam and must not count as ham."""
+    named = mailboxes(first(split_fields(read_header(raw)[0]), "to")) if bot else []
+    return any(plain(address) in bot for _, address in named)
+
+
 def store_lessons(settings: Settings, store: Store, lessons: Iterable[Lesson], reporter: str) -> Taught:
     """Label in order of arrival, so that the model learns ham and spam mixed, as they came.
 
@@ -52,11 +61,11 @@ def store_lessons(settings: Settings, store: Store, lessons: Iterable[Lesson], r
     """
     verdicts: dict[str, tuple[float, str, bool]] = {}
     batch: list[StoredSample] = []
-    read, now = 0, time.time()
+    read, now, bot = 0, time.time(), settings.bot.addresses(settings.domains)
     for lesson in lessons:
         read += 1
         raw = excerpt(lesson.raw)
-        if _is_own(store, raw):
+        if _is_own(store, raw) or (not lesson.spam and _is_to_bot(bot, raw)):
             continue
         name = fingerprint(raw, settings.context())
         arrived = min(arrival_time(raw) or lesson.arrived or now, now)

@@ -194,4 +194,4 @@ def _row(entry: Held) -> tuple[object, ...]:
     text = search_text(
         entry.sender, entry.from_address, entry.recipient, entry.subject, entry.id, entry.message
     )
-    return _IN_TABLE_ORDER({**entry._asdict(), "search": text, "changed_at": entry.at})
+    return tuple(_IN_TABLE_ORDER({**entry._asdict(), "search": text, "changed_at": entry.at}))

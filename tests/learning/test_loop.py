@@ -127,6 +127,12 @@ def test_one_sided_labels_promote_nothing_and_status_says_what_is_missing(make_d
         models.rollback(site)
 
 
+def test_reports_to_the_bot_in_a_sent_folder_are_not_ham(make_daemon):
+    site = make_daemon(domains=["example.com"]).site
+    report = ham().replace(b"To: bob@example.com", b"To: Filter <Hamgate-Spam@example.com>")
+    assert [site.learn([Lesson(report, spam)]).new for spam in (False, True)] == [0, 1]
+
+
 def test_our_own_mail_is_never_a_sample_and_the_mark_cannot_be_forged(make_daemon):
     site = make_daemon().site
     ours = f"{OWN_HEADER}: {own_mark(site.store, '<1@example.com>')}\r\nMessage-ID: <%d@example.com>\r\n\r\nHi\r\n"
