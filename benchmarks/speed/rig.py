@@ -118,7 +118,7 @@ async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
                         ports["smtp"], [b"Subject: First\r\n\r\nHello\r\n"], 1, traffic.Style()
                     )
                     rig.first_message_seconds = time.perf_counter() - began
-                except ConnectionRefusedError:
+                except ConnectionError:
                     if process.poll() is not None:
                         raise RuntimeError(Path(log.name).read_text()) from None
                     await asyncio.sleep(0.01)

@@ -83,6 +83,10 @@ class _Client(asyncio.Protocol):
         self.transport = cast(asyncio.Transport, transport)
         self._expect(1)
 
+    def connection_lost(self, error: Exception | None) -> None:
+        if not self.answered.done():
+            self.answered.set_exception(ConnectionResetError("hamgate hung up"))
+
     def _expect(self, replies: int) -> None:
         self._replies, self.answered = replies, asyncio.get_running_loop().create_future()
 
