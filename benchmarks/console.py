@@ -1,6 +1,6 @@
 """Time every page and search of the console on a large store, while mail flows.
 
-    python -m benchmarks.console [--history 1000000] [--held 100000] [--rate 200]
+    python -m benchmarks.console [--history 1000000] [--held 100000] [--rate 200] [--database URL]
 
 Times are from sending the request to the last byte of the answer. It exits with 1 if the median
 of any is over the target, and fails if any mail is refused. The default store needs 3 GB of disk.
@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import base64
 import itertools
+import json
 import random
 import re
 import statistics
@@ -146,8 +147,8 @@ async def time_pages(daemon: rig.Rig) -> dict[str, list[tuple[float, float]]]:
     return times
 
 
-async def measure(state: Path, rate: int) -> bool:
-    async with rig.running(state) as daemon:
+async def measure(state: Path, database: str | None, rate: int) -> bool:
+    async with rig.running(state, database=database) as daemon:
         seconds, done, began = list[float](), asyncio.Event(), time.perf_counter()
         sending = asyncio.create_task(keep_sending(daemon.ports["smtp"], rate, seconds, done))
         times = await time_pages(daemon)
@@ -170,13 +171,14 @@ def main() -> None:
     parser.add_argument("--history", type=int, default=1_000_000)
     parser.add_argument("--held", type=int, default=100_000)
     parser.add_argument("--rate", type=int, default=200, help="messages a second")
+    parser.add_argument("--database", help="an empty PostgreSQL database to fill, in place of SQLite")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="hamgate-console-") as folder:
-        (config := Path(folder, "config.yaml")).touch()
+        (config := Path(folder, "config.yaml")).write_text(json.dumps({"database": options.database}))
         site = Site(ConfigFile(config))
         fill(site, options.history, options.held)
         site.store.close()
-        sys.exit(0 if asyncio.run(measure(site.settings.state_dir, options.rate)) else 1)
+        sys.exit(0 if asyncio.run(measure(site.settings.state_dir, options.database, options.rate)) else 1)
 
 
 if __name__ == "__main__":
