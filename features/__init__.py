@@ -7,7 +7,7 @@ from hamgate.features.markup import html_to_text
 from hamgate.features.mime import excerpt
 from hamgate.features.spambase import SPAMBASE_NAMES, spambase_features
 
-FEATURE_VERSION = 3
+FEATURE_VERSION = 4
 """Raised whenever a message would get other features, so that no model scores with a mismatch."""
 
 __all__ = [

@@ -18,6 +18,8 @@ class LeftOut(NamedTuple):
     tagged: int
     """Those that are quarantined count too."""
     quarantined: int
+    mean: float
+    """Of the probabilities."""
 
 
 def left_out(sources: Sources) -> Iterator[LeftOut]:
@@ -27,8 +29,10 @@ def left_out(sources: Sources) -> Iterator[LeftOut]:
             chosen = np.flatnonzero((sources.source == name) & (table.spam == (label == "spam")))
             if len(chosen):
                 found = expit(table.scores(sources.starter(frozenset([name])).weights, chosen))
-                counts = (int((found >= limit).sum()) for limit in (DEFAULT_TAG, DEFAULT_QUARANTINE))
-                yield LeftOut(name, label, len(chosen), *counts)
+                tagged, quarantined = (
+                    int((found >= limit).sum()) for limit in (DEFAULT_TAG, DEFAULT_QUARANTINE)
+                )
+                yield LeftOut(name, label, len(chosen), tagged, quarantined, float(found.mean()))
 
 
 def report(sources: Sources) -> None:

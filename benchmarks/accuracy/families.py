@@ -19,6 +19,7 @@ from hamgate.models.training.starter import Sources
 from hamgate.models.training.table import Table
 
 Change = Callable[[Row], Row]
+_COMMERCIAL = ("markup", "moralmunky", "spamassassin-hard")
 _ONE_SLOT = np.zeros(1, np.uint32)  # A block is never empty.
 
 
@@ -40,13 +41,15 @@ def report(sources: Sources) -> None:
         if label in ("Text grams", "The 57"):
             changed = Sources(changed.table)
         lines.append((label, *_figures(changed, {name: _changed(t, change) for name, t in tables.items()})))
+    cold = ["Cold: ham tagged", "Cold: spam tagged", "Cold: mean score of commercial ham"]
     trained = [f"{name}: {figure}" for name in CORPORA for figure in ("errors", "log loss")]
-    print_table("Families of features", ["Without", "Cold: ham tagged", "Cold: spam tagged", *trained], lines)
+    print_table("Families of features", ["Without", *cold, *trained], lines)
 
 
 def _figures(sources: Sources, tables: dict[str, Table]) -> list[object]:
     cold = list(left_out(sources))
     figures: list[object] = [sum(x.tagged for x in cold if x.label == label) for label in ("ham", "spam")]
+    figures.append(f"{np.mean([x.mean for x in cold if x.source in _COMMERCIAL]):.3f}")
     for name, table in tables.items():
         metrics = measure(*validate(name, table, unacquainted(sources, name)), DEFAULT_TAG)
         figures += errors(metrics), f"{metrics.log_loss:.4f}"

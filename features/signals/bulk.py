@@ -8,14 +8,11 @@ from hamgate.features.signals.signal import Signal
 SIGNALS = {
     "ONE_CLICK_UNSUBSCRIBE": Signal(-1.0, "It offers one-click unsubscription (RFC 8058)"),
     "FEEDBACK_LOOP": Signal(-0.5, "The sender takes complaints through a feedback loop"),
-    "MAILING_LIST": Signal(-0.5, "It came through a discussion list"),
 }
 
 
 def find(mail: Mail) -> Iterator[str]:
     fields = mail.fields
-    if "list-post" in fields:
-        yield "MAILING_LIST"
     if "list-unsubscribe-post" in fields and "<https://" in fields.get("list-unsubscribe", [""])[0]:
         yield "ONE_CLICK_UNSUBSCRIBE"
     if "feedback-id" in fields:

@@ -57,7 +57,7 @@ CASES = [
     ("REPLY_TO_ELSEWHERE", {"Reply_To": "kim@example.net"}),
     ("", {"Reply_To": "help@support.shop.example"}),
     ("REPLY_TO_FREE_MAIL", {"Reply_To": "Kim <kim@gmail.example>"}),
-    ("MAILING_LIST", {"Reply_To": "list@example.net", "List_Post": "<mailto:list@example.net>"}),
+    ("", {"Reply_To": "list@example.net", "List_Post": "<mailto:list@example.net>"}),
     ("ENVELOPE_ELSEWHERE", {"context": Context("bounce@example.net")}),
     ("", {"context": Context("bounce@mail.shop.example")}),
     ("", {"context": Context("")}),
