@@ -74,11 +74,11 @@ def gram_value(count: int) -> float:
 
 def log_odds(row: Row, weights: Weights, sketched: bool = True) -> float:
     """Without `sketched`, the weights of the sketch must be zero, and no time is spent on it."""
-    total: float = float(row.dense.dot(weights[DENSE])) + sum(map(weights.item, row.signals))
+    total = float(row.dense.dot(weights[DENSE])) + float(sum(map(weights.item, row.signals)))
     if not row.split:
         return total
-    header, text = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()
-    total += header * gram_value(row.split) + text * gram_value(len(row.slots) - row.split)
+    sums: list[float] = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()
+    total += sums[0] * gram_value(row.split) + sums[1] * gram_value(len(row.slots) - row.split)
     return total + likeness(row, weights) if sketched else total
 
 

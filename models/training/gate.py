@@ -47,7 +47,7 @@ def known_ham(table: Table) -> Indices:
 def mass_reports(table: Table) -> Mask:
     """The new spam labels of each person who has given very many."""
     reporters = np.array(table.reporters)
-    new = table.spam & ~table.fitted & (reporters != "")
+    new: Mask = table.spam & ~table.fitted & (reporters != "")
     counts = Counter(reporters[new])
     return new & np.isin(reporters, [name for name, count in counts.items() if count > _MANY_REPORTS])
 
