@@ -118,10 +118,13 @@ class Blooms:
                 yield self._only(query, (span * SPAN + GROUP * np.flatnonzero(possible)).tolist())
 
     def _only(self, query: sa.Select[Any], starts: list[int]) -> sa.Select[Any]:
-        if not self._db.is_sqlite:
-            array = sa.literal(
-                [start + step for start in starts for step in range(GROUP)], sa.ARRAY(sa.BigInteger)
-            )
-            return query.where(history.c.row == sa.any_(array))
-        start = sa.func.json_each(json.dumps(starts)).table_valued("value").c.value
-        return query.where(history.c.row.between(start, start + (GROUP - 1)))
+        if self._db.is_sqlite:
+            start = sa.func.json_each(json.dumps(starts)).table_valued("value").c.value
+            return query.where(history.c.row.between(start, start + (GROUP - 1)))
+        # Lateral, or PostgreSQL would walk the whole table in order and try each row against each group.
+        array = sa.literal(starts, sa.ARRAY(sa.BigInteger))
+        groups = sa.func.unnest(array).table_valued("start").render_derived()
+        within = history.c.row.between(groups.c.start, groups.c.start + (GROUP - 1))
+        rows = query.add_columns(history.c.row.label("place")).where(within).correlate(groups).lateral()
+        *columns, place = rows.c
+        return sa.select(*columns).select_from(groups).join(rows, sa.true()).order_by(place.desc())
