@@ -26,13 +26,13 @@ SENDER_FIELDS = frozenset(
 )
 """The only fields that are scored. Trace fields, mailbox fields and the marks of filters are not here."""
 
-_BLOCK = re.compile(rb"(?:(?:(?!--)[!-9;-~]++[ \t]*+:|[ \t]|>?From )[^\n]*+\n?)*+")
+_BLOCK = re.compile(rb"(?>(?:(?!--)[!-9;-~]++[ \t]*+:|[ \t]|>?From )[^\n]*+\n?)*+")
 _FOLD = re.compile(r"\n[ \t]++")
 _KEPT = re.compile(rf"\n({'|'.join(sorted(SENDER_FIELDS))}|authentication-results)[ \t]*+:", re.I | re.A)
 _PARAMETER = re.compile(r';\s*+([\w-]++)(\*\d*+\*?)?\s*+=\s*+(?:"([^"]*+)"?|([^;\s]*+))')
 _SIMPLE_MAILBOX = re.compile(r'(?:"([^"\\]*+)"|([^"<>(),@\\]*+))\s*+<([^\s<>"(),@]++@[^\s<>"(),@]++)>')
 _ADDRESS_TOKEN = re.compile(
-    r'"(?:[^"\\]|\\.)*+"|\((?:[^()\\]|\\.|\([^()]*+\))*+\)|<[^<>]*+>|[^\s"(<,;:]++|[,;:]'
+    r'"(?>[^"\\]|\\.)*+"|\((?>[^()\\]|\\.|\([^()]*+\))*+\)|<[^<>]*+>|[^\s"(<,;:]++|[,;:]'
 )
 
 

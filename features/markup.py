@@ -12,10 +12,10 @@ MAX_LINKS = 40
 _MAX_ENTITIES_TEXT = 200_000
 
 # The rest of a tag. A quote opens a value only after an equals sign, and may then hold ">".
-_REST = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+')?+[^>=]*+)*+>?"""
+_REST = r"""[^>=]*+(?>=\s*+(?>"[^"]*+"|'[^']*+')?+[^>=]*+)*+>?"""
 _UNSEEN = re.compile(
-    r"<(?:!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
-    r"|(?=[sStT])(?i:(style|script|title)\b[^<]*+(?:<(?!/\1)[^<]*+)*+))",
+    r"<(?:!--(?:-?>|[^-]*+(?>-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
+    r"|(?=[sStT])(?i:(style|script|title)\b[^<]*+(?><(?!/\1)[^<]*+)*+))",
     re.A,
 )
 _TAG = re.compile(rf"<(/?[a-zA-Z][a-zA-Z0-9]*+|[!?/])({_REST})")
@@ -33,12 +33,12 @@ _VOID = frozenset(["img", "input", "br", "hr", "meta", "link", "area", "base", "
 _HIDING = [
     re.compile(r"display\s*+:\s*+none"),
     re.compile(r"visibility\s*+:\s*+hidden"),
-    re.compile(r"opacity(?<![\w-]opacity)\s*+:\s*+0(?:\.0*+)?+(?![\d.])"),
+    re.compile(r"opacity(?<![\w-]opacity)\s*+:\s*+0(?>\.0*+)?+(?![\d.])"),
     re.compile(r"hidden(?<=\shidden)(?=\s*+(?:>|=|[\w-]++=))"),
     re.compile(r"left\s*+:\s*+-\d{4}"),
     re.compile(r"indent\s*+:\s*+-\d{4}"),
 ]
-_NO_FONT = re.compile(r"font-size\s*+:\s*+(?:0(?:\.0*+)?+(?![\d.])|[01](?:\.\d++)?+p[xt])")
+_NO_FONT = re.compile(r"font-size\s*+:\s*+(?:0(?>\.0*+)?+(?![\d.])|[01](?>\.\d++)?+p[xt])")
 _HREF = re.compile(r"""href\s*+=\s*+["']?\s*+([^"'\s>]*+)""", re.I)
 _LONG_NUMBER = re.compile(r"&#\d{8,}")
 

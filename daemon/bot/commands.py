@@ -74,7 +74,7 @@ _HEDGE = re.compile(r"(?:\b(?:not|never|dont|if|unless|whether|cannot)|n['’]t)
 _NUMBERS = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 _ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{20}")
 _SENDER = re.compile(r"(?:[^@]*+@)?[\w-]++(?:\.[\w-]++)*\.[^\W\d][\w-]++")
-_FIND = re.compile(r"(?:(?:please|can you|could you),? )*+(?:find|search(?: for)?) (.+?)(?:,? please)?")
+_FIND = re.compile(r"(?>(?:please|can you|could you),? )*+(?:find|search(?: for)?) (.+?)(?:,? please)?")
 _THRESHOLD = re.compile(
     r"(?:please )?(?:set )?(?:the )?(?:(tag|quarantine|reject) )?thresholds?:? "
     r"(?:(tag|quarantine|reject) )?(?:to |= ?)?([\d.,]++ ?%?|off)(?: please)?"

@@ -26,7 +26,7 @@ from hamgate.features import Mail
 DAY = 86400
 _REFERENCE = re.compile(rf"\[?hamgate\.([0-9a-f]{{16}})\.({tokens.PATTERN})\]?")
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
-_MAILABLE = re.compile(rf"{_ATOM}(?:\.{_ATOM})*+@[\w.-]++")
+_MAILABLE = re.compile(rf"{_ATOM}(?>\.{_ATOM})*+@[\w.-]++")
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 _BOUNDARY = "=_hamgate"  # quoted-printable text cannot hold "=_"
 

@@ -10,7 +10,7 @@ from hamgate.daemon.smtp.wire import Reply
 
 MAX_REPLY_BYTES = 64 << 10
 IDLE_SECONDS = 5.0
-_REPLY = re.compile(rb"(?:\d{3}-[^\n]*\n)*+([2-5]\d\d)(?:[ \r][^\n]*)?\n")
+_REPLY = re.compile(rb"(?>\d{3}-[^\n]*\n)*+([2-5]\d\d)(?:[ \r][^\n]*)?\n")
 _ONE_LINE = re.compile(rb"[2-5]\d\d [^\r\n]*\r\n")
 
 

@@ -13,7 +13,7 @@ from hamgate.daemon.smtp.wire import CHUNK, Path
 from hamgate.daemon.store.quarantine import Held, Quarantine
 from hamgate.daemon.text import one_line
 
-_TOP_RECEIVED = re.compile(rb"Received:[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
+_TOP_RECEIVED = re.compile(rb"Received:[^\n]*+\n(?>[ \t][^\n]*+\n)*+")
 
 
 async def content_key(raw: bytes, sender: Path) -> str:

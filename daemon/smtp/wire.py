@@ -7,7 +7,7 @@ from typing import NamedTuple
 CHUNK = 256 << 10
 _LEADING_DOT = re.compile(rb"\r\n\.")
 _END = b"\r\n.\r\n"
-_PATH = re.compile(rb'\s*(<(?:[^<>"]++|"(?:[^"\\]|\\.)*")*+>|[^\s<>]+)(?:\s+(.*))?', re.DOTALL)
+_PATH = re.compile(rb'\s*(<(?>[^<>"]++|"(?:[^"\\]|\\.)*")*+>|[^\s<>]+)(?:\s+(.*))?', re.DOTALL)
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _DOT_AFTER_BREAK = re.compile(rb"\.(?<=[\r\n]\.)")  # thrice as fast as searching for either pair
 _LONE_DOT_AFTER_BARE_BREAK = re.compile(rb"\.(?<=[\r\n]\.)(?<!\r\n\.)[\r\n]")

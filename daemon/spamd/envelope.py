@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _MOST_BYTES = 256 << 10
-_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)(\S*+)[^\n]*+\n)?((?:X-Envelope-(?:From|To):[^\n]*+\n)*+)")
-_ADDRESS = re.compile(r'(?:"[^"]*+"|[^\s<>,"])++')
+_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)(\S*+)[^\n]*+\n)?((?>X-Envelope-(?:From|To):[^\n]*+\n)*+)")
+_ADDRESS = re.compile(r'(?>"[^"]*+"|[^\s<>,"])++')
 
 
 class Envelope(NamedTuple):
