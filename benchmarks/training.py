@@ -1,6 +1,6 @@
 """Time and memory of `hamgate train` on many labels: `python -m benchmarks.training [COUNT...]`.
 
-The public corpora hold fewer messages than that, so each is repeated with a fifth of its words replaced.
+The public corpora hold fewer messages than that, so each is repeated with some of its words replaced.
 """
 
 import argparse
