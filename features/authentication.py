@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hamgate.features.domains import domain_of
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|\\.|[();=]|[^\s"();=\\]++|\s++')
+_TOKEN = re.compile(r'"(?>[^"\\]|\\.)*+"?|\\.|[();=]|[^\s"();=\\]++|\s++')
 
 
 class Results(NamedTuple):

@@ -100,7 +100,7 @@ def _by_byte(data: bytes, weights: Weights) -> NDArray[np.float64]:
 
 def _fields(mail: Mail, data: bytes, weights: Weights) -> Iterator[tuple[str, float]]:
     shares = _by_byte(data, weights)
-    for line in re.finditer(rb"(?:([a-z-]++)=)?+(.*+)\n\s*+", data):
+    for line in re.finditer(rb"(?>([a-z-]++)=)?+(.*+)\n\s*+", data):
         name, value = (line[1] or b"from").decode(), line[2].decode(errors="replace")
         shown = mail.own_subject if name == "subject" else value if name == "link" else mail.header(name)
         yield f"{name}: {shown[:60]}".rstrip(), float(shares[line.start() : line.end()].sum())

@@ -27,7 +27,7 @@ _BRAND = re.compile(
     r"|icloud|mcafee|metamask|microsoft|netflix|norton|paypal|rakuten|usps|walmart|wetransfer|whatsapp)"
     r"(?:\b|(?=support|team|service))"
 )
-_NAMED_DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)|(?<![\w-])([\w-]++\.(?:com|net|org|gov|co\.\w\w))\b")
+_NAMED_DOMAIN = re.compile(r"@([\w-]++(?>\.[\w-]++)++)|(?<![\w-])([\w-]++\.(?:com|net|org|gov|co\.\w\w))\b")
 _WORD = re.compile(r"[a-z0-9]{3,}")
 _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
 _SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
