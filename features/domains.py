@@ -10,7 +10,7 @@ _ADDRESS = re.compile(r"\[.*|[\d.]+|0x[\da-fx.]+")
 
 @lru_cache(maxsize=4096)
 def _organisation(host: str) -> str:
-    if is_address(host):
+    if host.count(".") < 2 or is_address(host):
         return host
     return _suffixes("xn--" in host).privatesuffix(host) or host
 

@@ -4,9 +4,7 @@ A word is a run of letters and digits in any script, and matches in any letter c
 letter the three run lengths are 0.
 """
 
-import re
 from functools import cache
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,62 +22,29 @@ SPAMBASE_NAMES = (
     *(f"capital_run_length_{figure}" for figure in ("average", "longest", "total")),
 )
 
+_COLUMN = {word.encode(): column for column, word in enumerate(_WORDS, 1)}  # From 1, so that none is false.
 _BYTES = [bytes([code]) for code in range(256)]
-_ONLY_WORDS = b"".join(byte.lower() if byte.isalnum() else b"\0" for byte in _BYTES)
-_ONLY_CAPITALS = bytes(byte.isupper() for byte in _BYTES)
+_ONLY_WORDS = b"".join(byte.lower() if byte.isalnum() else b" " for byte in _BYTES)
+_ONLY_CAPITALS = b"".join(byte if byte.isupper() else b" " for byte in _BYTES)
 _UNCOUNTED = bytes(code for code in range(256) if chr(code) not in _CHARACTERS)
 _COUNTED = _CHARACTERS.encode()
-
-# A word is looked up by its first eight bytes as one number, in a table in which no two words share a slot.
-_HEADS = [int.from_bytes(word[:8].encode(), "little") for word in _WORDS]
-_SLOTS = next(size for size in count(257, 2) if len({head % size for head in _HEADS}) == len(_HEADS))
-_MODULUS = np.uint64(_SLOTS)
-_WORD_SLOTS = np.array([head % _SLOTS for head in _HEADS])
-_HEAD_IN_SLOT = np.zeros(_SLOTS, np.uint64)
-_HEAD_IN_SLOT[_WORD_SLOTS] = _HEADS
-_FIRST_BYTES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
-# Words of eight letters or more share their head with others, and are counted again in full.
-_LONG = [
-    (column, re.compile(rb"%b(?<=\0%b)\0" % (word.encode(), word.encode())))
-    for column, word in enumerate(_WORDS)
-    if len(word) >= 8
-]
 
 
 def spambase_features(mail: Mail) -> list[float]:
     subject, body = mail.own_subject, mail.text
     text = f"{subject}\n{body}" if subject and body else subject or body
     data = text.encode() if text.isascii() else _as_ascii(text)
-    padded = b"\0%b\0\0\0\0\0\0\0\0" % data
-    values = _word_shares(padded.translate(_ONLY_WORDS))
+    values = [0.0] * len(_WORDS)
+    if words := data.translate(_ONLY_WORDS).split():
+        share = 100 / len(words)
+        for column in filter(None, map(_COLUMN.get, words)):
+            values[column - 1] += share
     counted, share = data.translate(None, _UNCOUNTED), 100 / (len(data) or 1)
     values += [counted.count(character) * share for character in _COUNTED]
-    _, runs = _runs(np.frombuffer(padded.translate(_ONLY_CAPITALS), np.bool_))
-    lengths = runs.tolist() or [0]
-    total = float(sum(lengths))
-    values += (total / len(lengths), float(max(lengths)), total)
+    runs = list(map(len, data.translate(_ONLY_CAPITALS).split())) or [0]
+    total = float(sum(runs))
+    values += (total / len(runs), float(max(runs)), total)
     return values
-
-
-def _runs(inside: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The place before each run of true values, and its length. The first and last value are false."""
-    edges = (inside[1:] != inside[:-1]).nonzero()[0]
-    before = edges[::2]
-    return before, edges[1::2] - before
-
-
-def _word_shares(words: bytes) -> list[float]:
-    before, lengths = _runs(np.frombuffer(words, np.uint8).astype(np.bool_))
-    heads: NDArray[np.uint64] = np.ndarray((len(words) - 8,), "<u8", words, 1, (1,))[before]
-    heads &= _FIRST_BYTES.take(lengths, mode="clip")
-    slots = (heads % _MODULUS).view(np.intp)
-    counts = np.bincount(slots, _HEAD_IN_SLOT.take(slots) == heads, _SLOTS).take(_WORD_SLOTS)
-    share = 100 / (len(before) or 1)
-    shares: list[float] = (counts * share).tolist()
-    for column, pattern in _LONG:
-        if shares[column]:
-            shares[column] = len(pattern.findall(words)) * share
-    return shares
 
 
 def _as_ascii(text: str) -> bytes:
