@@ -4,11 +4,13 @@ A commit is on disk when it returns. Any failure of the database is a StoreError
 """
 
 import os
+import re
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -20,6 +22,7 @@ from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.files import make_state_dir, open_private
 
 WAIT_SECONDS = 10
+_BULK_SIZES = (128, 64, 32, 16, 8, 4, 3, 2, 1)  # few, so that the statements stay prepared
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x68616D67
 _MIGRATING = threading.Lock()  # Alembic keeps its context in a global
@@ -94,15 +97,21 @@ class Database:
     def bulk(self, statement: sa.Insert) -> Callable[[sa.Connection, Sequence[tuple[Any, ...]]], None]:
         """Prepare an INSERT for rows of plain values in the table's order, less any serial column.
 
-        On the mail path, SQLAlchemy's own work on each value would cost more than the database's.
+        On the mail path, SQLAlchemy's own work on each value would cost more than the database's. Rows go
+        many to a statement, because a thread waits for the interpreter after each, with the store locked.
         """
         table = cast(sa.Table, statement.table)
         names = [column.name for column in table.c if column is not table.autoincrement_column]
         text = str(statement.inline().compile(dialect=self.engine.dialect, column_keys=names))
+        start, values, end = re.split(r"(?<= VALUES )(\([^)]*\))", text, maxsplit=1)
 
         def run(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
-            if rows:
-                connection.exec_driver_sql(text, list(rows))
+            done = 0
+            while left := len(rows) - done:
+                count = next(size for size in _BULK_SIZES if size <= left)
+                flat = tuple(chain.from_iterable(rows[done : done + count]))
+                connection.exec_driver_sql(start + ",".join([values] * count) + end, flat)
+                done += count
 
         return run
 
