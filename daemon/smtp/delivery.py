@@ -67,7 +67,7 @@ def combined(replies: list[Reply]) -> Reply:
 class Courier:
     def __init__(self, gate: Gate) -> None:
         self.gate, self.hop = gate, NextHop(gate.settings)
-        self._holder = Holder(gate.site.store.quarantine)
+        self._holder = Holder(gate.site.store.quarantine, lambda: len(gate.clients) > 4)
         self._served: dict[str, Reply] = {}
 
     def hop_failed(self, error: HopError) -> Reply:

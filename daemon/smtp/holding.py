@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from hamgate.daemon.screening.policy import Decision
@@ -13,6 +13,7 @@ from hamgate.daemon.smtp.wire import CHUNK, Path
 from hamgate.daemon.store.quarantine import Held, Quarantine
 from hamgate.daemon.text import one_line
 
+SPACING_SECONDS = 0.008
 _TOP_RECEIVED = re.compile(rb"Received:[^\n]*+\n(?>[ \t][^\n]*+\n)*+")
 
 
@@ -51,8 +52,10 @@ def held_row(screened: Screened, key: str, sender: Path, recipient: Path, decisi
 
 
 class Holder:
-    def __init__(self, quarantine: Quarantine) -> None:
-        self._quarantine = quarantine
+    def __init__(self, quarantine: Quarantine, busy: Callable[[], bool]) -> None:
+        """While other mail is `busy` coming in, syncs are spaced out so that more messages share each."""
+        self._quarantine, self._busy = quarantine, busy
+        self._began = 0.0
         self._thread = ThreadPoolExecutor(1, "hold")
         self._turn = asyncio.Lock()
         self._batch: list[tuple[bytes, Sequence[Held]]] = []
@@ -67,5 +70,8 @@ class Holder:
 
     async def _write(self) -> None:
         async with self._turn:
+            if self._busy() and (early := self._began + SPACING_SECONDS - time.monotonic()) > 0:
+                await asyncio.sleep(early)
+            self._began = time.monotonic()
             batch, self._batch, self._written = self._batch, [], None
             await asyncio.get_running_loop().run_in_executor(self._thread, self._quarantine.hold, batch)
