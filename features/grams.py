@@ -30,7 +30,7 @@ _RUNS = 32
 # any that a mailing list adds, since it adds them to spam too.
 _FIELDS = frozenset(
     """sender reply-to to cc x-mailer user-agent x-mimeole organization x-priority x-msmail-priority
-    importance auto-submitted content-language""".split()  # noqa: SIM905
+    importance auto-submitted content-language""".split()
 )
 _FOLD = bytes.maketrans(f"{ascii_uppercase}{digits}".encode(), f"{ascii_lowercase}{'0' * 10}".encode())
 _SHAPE = bytes.maketrans(f"{ascii_letters}{digits}".encode(), b"x" * 26 + b"y" * 26 + b"0" * 10)

@@ -22,7 +22,7 @@ SENDER_FIELDS = frozenset(
     content-transfer-encoding content-disposition content-language x-mailer user-agent x-mimeole organization
     x-priority x-msmail-priority importance precedence list-id list-unsubscribe list-unsubscribe-post
     list-post feedback-id auto-submitted thread-index disposition-notification-to errors-to
-    dkim-signature""".split()  # noqa: SIM905
+    dkim-signature""".split()
 )
 """The only fields that are scored. Trace fields, mailbox fields and the marks of filters are not here."""
 

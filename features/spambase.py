@@ -13,7 +13,7 @@ from hamgate.features.mail import Mail
 
 _WORDS = """make address all 3d our over remove internet order mail receive will people report addresses free
 business email you credit your font 000 money hp hpl george 650 lab labs telnet 857 data 415 85 technology
-1999 parts pm direct cs meeting original project re edu table conference""".split()  # noqa: SIM905
+1999 parts pm direct cs meeting original project re edu table conference""".split()
 _CHARACTERS = ";([!$#"
 
 SPAMBASE_NAMES = (

@@ -23,8 +23,8 @@ from tests.support.waiting import until
 
 WORK = (
     "meeting agenda minutes review patch build draft report notes schedule team lunch budget thanks".split()
-)  # noqa: SIM905
-TURNIPS = "turnip pallet wholesale harvest crate swede parsnip grower tonne root cellar farm supply".split()  # noqa: SIM905
+)
+TURNIPS = "turnip pallet wholesale harvest crate swede parsnip grower tonne root cellar farm supply".split()
 
 
 def like(words, seed):
@@ -135,7 +135,8 @@ def test_reports_to_the_bot_in_a_sent_folder_are_not_ham(make_daemon):
 
 def test_our_own_mail_is_never_a_sample_and_the_mark_cannot_be_forged(make_daemon):
     site = make_daemon().site
-    ours = f"{OWN_HEADER}: {own_mark(site.store, '<1@example.com>')}\r\nMessage-ID: <%d@example.com>\r\n\r\nHi\r\n"
+    mark = own_mark(site.store, "<1@example.com>")
+    ours = f"{OWN_HEADER}: {mark}\r\nMessage-ID: <%d@example.com>\r\n\r\nHi\r\n"
     assert [site.learn([Lesson((ours % number).encode(), True)]).new for number in (1, 2)] == [0, 1]
 
 
