@@ -11,7 +11,7 @@ from hamgate.models.thresholds import DEFAULT_TAG
 def replay(
     model: Model, samples: Iterable[Sample], *, mistakes_only: bool = False, threshold: float = DEFAULT_TAG
 ) -> Iterator[float]:
-    """Each sample's probability. `model` is not changed. With `mistakes_only`, right verdicts teach nothing."""
+    """Each sample's probability. `model` is not changed. With `mistakes_only`, only errors teach."""
     learner = model.copy()
     for sample in samples:
         probability = learner.probability(parse(sample.raw, sample.context))
