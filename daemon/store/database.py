@@ -176,7 +176,7 @@ def _sqlite_engine(path: Path) -> sa.Engine:
 def _postgres_engine(url: str) -> sa.Engine:
     patience = {"connect_timeout": 5, "tcp_user_timeout": WAIT_SECONDS * 1000, "keepalives_idle": 10}
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             sa.make_url(url).set(drivername="postgresql+psycopg"),
             connect_args={**patience, "client_encoding": "utf8"},
             hide_parameters=True,
@@ -188,3 +188,10 @@ def _postgres_engine(url: str) -> sa.Engine:
         raise StoreError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from None
     except (sa.exc.ArgumentError, ValueError):
         raise StoreError("database: expected postgresql://USER:PASSWORD@HOST/NAME") from None
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute("SET jit = off")  # compiling a search takes longer than running it
+        connection.commit()
+
+    return engine

@@ -86,8 +86,9 @@ class History:
         by_id = query.where(history.c.id == one_line(text.strip()), *matching(history, "", **fields))
         query, words = query.where(*matching(history, text, **fields)), words_of(text, *fields.values())
         with self._db.read() as connection:
-            if text and connection.execute(by_id.limit(1)).first():
-                query, words = by_id, []
+            # With a LIMIT, PostgreSQL may hope for an early match and read the table instead of the index.
+            if text and (rows := connection.execute(by_id).all()):
+                return [Event(*row) for row in rows[offset:][:limit]]
             if owner is not None or not words:
                 return [Event(*row) for row in connection.execute(query.limit(limit).offset(offset))]
             found: list[Event] = []
