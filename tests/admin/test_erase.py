@@ -4,6 +4,8 @@ import re
 import time
 
 from hamgate.daemon.actions import rules
+from hamgate.daemon.bot import service
+from hamgate.daemon.runtime import upkeep
 from hamgate.daemon.store import schema_bot
 from hamgate.daemon.store.schema import metadata
 from tests.support.messages import spam
@@ -21,6 +23,8 @@ def dump(site):
 
 def test_one_person_goes_and_the_others_stay(busy, hop):
     site = busy.site
+    for job in *upkeep.jobs(site), *service.jobs(site):  # or one that falls due writes between two dumps
+        site.store.marks.claim(f"job:{job.name}", 2**40)
     site.store.marks.set_text("import:imaps://zoe%40example.com@imap.example.com/Junk", "1 1 1")
     with site.store.database.write() as connection:
         for owner, steps in (
