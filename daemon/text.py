@@ -1,4 +1,4 @@
-"""Make text from mail safe to store and to show on one line of a log, a terminal or a chat."""
+"""Text for people: that from mail made safe to store and to show on one line, and counts in words."""
 
 import re
 
@@ -13,3 +13,7 @@ def one_line(text: str, limit: int = 320) -> str:
 
 def many_lines(text: str) -> str:
     return "\n".join(one_line(line, len(line)) for line in text.splitlines())
+
+
+def counted(count: int, noun: str = "message") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

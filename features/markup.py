@@ -85,10 +85,10 @@ def _hiding_tags(attributes: list[str]) -> dict[int, bool]:
     for pattern in (_NO_FONT, *_HIDING) if ":" in styles or "hidden" in styles else ():
         index = position = 0
         for match in pattern.finditer(styles):
-            index += styles.count("\0", position, position := match.start())
-            found[index] = (
-                pattern is _NO_FONT
-            )  # Layouts give a cell no size, and a real one to what is in it.
+            index += styles.count("\0", position, match.start())
+            position = match.start()
+            # Layouts give a cell no size, and a real one to what is in it.
+            found[index] = pattern is _NO_FONT
     return found
 
 

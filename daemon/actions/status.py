@@ -70,10 +70,7 @@ def status(site: Site) -> Status:
         and f"{counts['unseen']} held messages have been shown to nobody, so they cannot expire: "
         "see `hamgate quarantine list`.",
         counts["damaged"] and f"{counts['damaged']} held messages are damaged and were set aside.",
-        *(
-            f"{time.strftime('%a %H:%M', time.localtime(alert.at))}: {alert.text}"
-            for alert in {alert.kind: alert for alert in store.alerts.since(now - DAY)}.values()
-        ),
+        *(f"{alert.when}: {alert.text}" for alert in store.alerts.latest(now - DAY)),
     ]
     return Status(
         store=store.database.name,

@@ -19,8 +19,8 @@ from hamgate.daemon.files import daemon_stopped, make_state_dir, sync_folder
 from hamgate.daemon.site import Site
 from hamgate.daemon.store import labels, rules
 from hamgate.daemon.store.database import Database, StoreError
-from hamgate.daemon.store.schema import alerts, marks, metadata
-from hamgate.daemon.store.transfer import copy_store
+from hamgate.daemon.store.schema import metadata
+from hamgate.daemon.store.transfer import copy_store, table_in_use
 
 
 class Restored(NamedTuple):
@@ -90,9 +90,8 @@ def _check(copy: Path, name: Path) -> None:
 
 
 def _is_empty(database: Database) -> bool:
-    tables = [table for table in metadata.sorted_tables if table not in (marks, alerts)]
     with database.read() as connection:
-        return not any(connection.execute(table.select().limit(1)).first() for table in tables)
+        return table_in_use(connection) is None
 
 
 def _make_room(config: ConfigFile, replace: bool) -> Path | None:

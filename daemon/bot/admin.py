@@ -4,11 +4,11 @@ from hamgate.daemon.actions import models, rules
 from hamgate.daemon.actions.status import status as site_status
 from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.preferences import describe
-from hamgate.daemon.bot.reply import count
 from hamgate.daemon.bot.turn import Turn
 from hamgate.daemon.config.values import probability
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.learning.sync import want_retraining
+from hamgate.daemon.text import counted
 
 EXAMPLES = 5
 _DONE = {"deliver": "delivered", "tag": "tagged", "quarantine": "held", "reject": "refused"}
@@ -47,7 +47,7 @@ def preview_threshold(turn: Turn, command: Command) -> None:
         return turn.say(f"{describe(turn.site.policy.site_bands)} To try another, say `threshold 0.8`.")
     action, value = command.words
     shifts = rules.preview_thresholds(turn.site, _changes(command), examples=EXAMPLES)
-    total = count(sum(shift.messages for shift in shifts), "message")
+    total = counted(sum(shift.messages for shift in shifts), "message")
     turn.say(f"In the last week, the {action} threshold at {value} would have changed {total}.")
     for shift in shifts:
         text = f"{shift.messages:,} {_DONE[shift.after]} instead of {_DONE[shift.before]}"

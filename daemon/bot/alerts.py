@@ -27,8 +27,7 @@ def queue_for_chat(site: Site) -> None:
     done = store.bot.turns.taken(*posts) if posts else set()
     for name, (service, alert) in posts.items():
         if name not in done and store.bot.turns.take(name):
-            when = time.strftime("%a %H:%M", time.localtime(alert.at))
-            text = as_chat(service, f"hamgate, {when}, {alert.kind}: {alert.text}")
+            text = as_chat(service, f"hamgate, {alert.when}, {alert.kind}: {alert.text}")
             store.bot.unsent.add(service, "", json.dumps({"text": text}).encode())
 
 

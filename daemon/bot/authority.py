@@ -4,12 +4,11 @@ import re
 from email.utils import mktime_tz, parsedate_tz
 
 from hamgate.daemon.learning.samples import OWN_HEADER
-from hamgate.daemon.screening.addresses import plain
+from hamgate.daemon.screening.addresses import named_in_to, plain
 from hamgate.daemon.screening.dkim import signed_by_author
 from hamgate.daemon.site import Site
 from hamgate.daemon.store.inbox import Letter
 from hamgate.features import Mail
-from hamgate.features.headers import first, mailboxes
 
 FRESH_SECONDS = 5 * 86400  # as long as mail servers keep trying
 _DECISIVE = ("to", "date", "subject", "content-type", "message-id")
@@ -50,8 +49,7 @@ def is_authenticated(site: Site, letter: Letter, mail: Mail) -> bool:
 def _is_to_us(letter: Letter, mail: Mail) -> bool:
     """A signature covers the lowest field of a name, and we read the topmost, so there must be only one."""
     single = all(len(mail.fields.get(name, ())) <= 1 for name in _DECISIVE)
-    named = [plain(address) for _, address in mailboxes(first(mail.fields, "to"))]
-    return single and plain(letter.recipient) in named
+    return single and plain(letter.recipient) in named_in_to(mail.fields)
 
 
 def _is_fresh(letter: Letter, mail: Mail) -> bool:

@@ -14,12 +14,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hamgate.daemon.bot import compose
-from hamgate.daemon.bot.reply import Item, Reply, Section, count
+from hamgate.daemon.bot.reply import Item, Reply, Section
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.site import Site
 from hamgate.daemon.smtp.outbox import Deferred, Outbox, Refused
 from hamgate.daemon.store.bot import Page
 from hamgate.daemon.store.bot_digests import Story
+from hamgate.daemon.text import counted
 from hamgate.daemon.web.links import personal_link
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ class Digest(NamedTuple):
 
     @property
     def subject(self) -> str:
-        messages = count(len(self.held) + self.unlisted, "held message")
+        messages = counted(len(self.held) + self.unlisted, "held message")
         return f"{messages} that nobody owns" if self.site_wide else f"{messages} for you"
 
 

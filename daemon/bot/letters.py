@@ -14,7 +14,7 @@ from hamgate.daemon.bot.commands import Command, parse_commands
 from hamgate.daemon.bot.conversation import ADMIN_VERBS, HELP, answer, pack
 from hamgate.daemon.bot.parts import read_body
 from hamgate.daemon.bot.quoting import own_words
-from hamgate.daemon.bot.reply import Reply, Section, count, inert
+from hamgate.daemon.bot.reply import Reply, Section, inert
 from hamgate.daemon.bot.reports import read_report
 from hamgate.daemon.bot.settings import at_domain
 from hamgate.daemon.bot.turn import Speaker
@@ -22,6 +22,7 @@ from hamgate.daemon.screening.addresses import domain_of, plain
 from hamgate.daemon.site import Site
 from hamgate.daemon.store.bot import Page
 from hamgate.daemon.store.inbox import Letter
+from hamgate.daemon.text import counted
 from hamgate.features import Mail, parse
 
 HOUR, DAY = 3600, 86400
@@ -119,7 +120,7 @@ def _ask_to_confirm(request: Request, page: Page | None) -> str:
 def _summary(command: Command) -> str:
     """Without the free text that a forger could use to write to the owner in our name."""
     if command.verb in ("report", "forwarded"):
-        return f"learn from {count(len(command.attached) or 1, 'message')} forwarded as {command.words[0]}"
+        return f"learn from {counted(len(command.attached) or 1, 'message')} forwarded as {command.words[0]}"
     return "find …" if command.verb == "find" else inert(str(command), 2000)
 
 

@@ -72,7 +72,3 @@ def percent(probability: float | None) -> str:
     if probability is None:
         return "unscored"
     return f"{min(probability, 0.999) if probability < 1 else 1:.1%}".replace(".0%", "%")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,11 +5,12 @@ import re
 from hamgate.daemon.actions import labels
 from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.parts import Body
-from hamgate.daemon.bot.reply import count, title_of
+from hamgate.daemon.bot.reply import title_of
 from hamgate.daemon.bot.turn import Turn
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.store.history import Event
+from hamgate.daemon.text import counted
 from hamgate.features import Mail, excerpt
 
 MAX_ATTACHED, MAX_CHOICES = 500, 10
@@ -46,9 +47,11 @@ def report(turn: Turn, command: Command) -> None:
     lessons = [Lesson(raw, kind == "spam", owner=owner) for raw in command.attached]
     taught = turn.site.learn(lessons, owner, sync=False)
     turn.learned(taught.ids)
-    lines = [f"Thank you. The filter has learned from {count(taught.new, 'message')} of {_name(kind)}."]
+    lines = [f"Thank you. The filter has learned from {counted(taught.new, 'message')} of {_name(kind)}."]
     if rest := taught.read - taught.new:
-        lines.append(f"I passed over {count(rest, 'message')} that it already knew, or that I wrote myself.")
+        lines.append(
+            f"I passed over {counted(rest, 'message')} that it already knew, or that I wrote myself."
+        )
     turn.say(" ".join(lines))
 
 

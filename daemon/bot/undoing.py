@@ -5,10 +5,11 @@ from typing import Any
 from hamgate.daemon.actions import labels, rules
 from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.preferences import describe
-from hamgate.daemon.bot.reply import count, inert
+from hamgate.daemon.bot.reply import inert
 from hamgate.daemon.bot.turn import Turn
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.screening.policy import SITE
+from hamgate.daemon.text import counted
 
 
 def undo(turn: Turn, _: Command) -> None:
@@ -22,7 +23,7 @@ def undo(turn: Turn, _: Command) -> None:
         raise
     taught = [name for step in steps if step[0] == "labels" for name in step[1]]
     if taught and (forgotten := labels.undo(site, taught)):
-        lines.insert(0, f"The filter has forgotten what it learned from {count(forgotten, 'message')}.")
+        lines.insert(0, f"The filter has forgotten what it learned from {counted(forgotten, 'message')}.")
     return turn.say("\n".join(dict.fromkeys(lines)) or "Your last command had changed nothing.")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
-from hamgate.daemon.text import many_lines
+from hamgate.daemon.text import counted, many_lines
 
 if TYPE_CHECKING:
     from hamgate.daemon.site import Site
@@ -67,7 +67,6 @@ def digest(
     """Send the digests now, to those who have something new."""
     from hamgate.daemon.bot import digests
     from hamgate.daemon.bot.chances import rescore_if_retrained
-    from hamgate.daemon.bot.reply import count
 
     site = open_site(config, existing=True)
     if not site.settings.domains:
@@ -80,11 +79,11 @@ def digest(
     if json:
         emit(dataclasses.asdict(tally))
     else:
-        print(f"Sent {count(tally.digests, 'digest')} of {count(tally.messages, 'held message')}.")
+        print(f"Sent {counted(tally.digests, 'digest')} of {counted(tally.messages, 'held message')}.")
     if tally.deferred:
-        fail(f"the next hop put off {count(tally.deferred, 'digest')}; they will be tried again")
+        fail(f"the next hop put off {counted(tally.deferred, 'digest')}; they will be tried again")
     if tally.unowned:
-        fail(f"no owner or admin could be told of {count(tally.unowned, 'message')}; check `bot.admins`")
+        fail(f"no owner or admin could be told of {counted(tally.unowned, 'message')}; check `bot.admins`")
     return None
 
 

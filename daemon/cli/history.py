@@ -6,7 +6,7 @@ import typer
 
 from hamgate.daemon.actions import messages
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, open_site, percent, print_table, when
-from hamgate.daemon.cli.score import print_reasons, reason_record
+from hamgate.daemon.cli.score import print_reasons
 from hamgate.daemon.site import Site
 from hamgate.daemon.store.quarantine import Held
 
@@ -63,7 +63,7 @@ def describe(site: Site, message: messages.Message, *, json: bool, text: bool) -
     if json:
         record = seen.record() if isinstance(seen, Held) else seen._asdict()
         body = {"text": explanation.text} if text and explanation else {}
-        return emit({**record, "reasons": [reason_record(reason) for reason in reasons], **body})
+        return emit({**record, "reasons": [reason._asdict() for reason in reasons], **body})
     print(f"From:    {seen.from_address} (envelope <{seen.sender}>)\nSubject: {seen.subject}")
     print(f"When:    {when(seen.at)}\nSpam:    {percent(seen.probability)}")
     for event in message.events:

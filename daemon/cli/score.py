@@ -36,19 +36,13 @@ def score(
             if json:
                 record: dict[str, Any] = {"source": found.source, "probability": screened.probability}
                 record.update(action=decision.action, points=screened.points(decision), rule=decision.rule)
-                emit(
-                    record | {"reasons": [reason_record(reason) for reason in reasons]} if explain else record
-                )
+                emit(record | {"reasons": [reason._asdict() for reason in reasons]} if explain else record)
             else:
                 rule = f"  ({decision.rule})" if decision.rule else ""
                 print(
                     one_line(f"{screened.probability:.4f}  {decision.action:10}  {found.source}{rule}", 2000)
                 )
                 print_reasons(reasons)
-
-
-def reason_record(reason: Reason) -> dict[str, object]:
-    return {name: getattr(reason, name) for name in ("kind", "name", "description", "weight")}
 
 
 def print_reasons(reasons: Iterable[Reason]) -> None:

@@ -84,6 +84,9 @@ class Relay(Section):
             raise ValueError("username and password go together")
         return self
 
+    def needs_tls(self, endpoint: v.Endpoint) -> bool:
+        return self.starttls == "required" or (self.starttls == "auto" and not endpoint.is_local)
+
 
 class Tls(Section):
     certificate: v.FilePath | None = None

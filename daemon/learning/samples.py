@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.screening.addresses import plain
+from hamgate.daemon.screening.addresses import named_in_to
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.labels import Label, StoredSample
 from hamgate.features import arrival_time, excerpt, fingerprint, parse
-from hamgate.features.headers import first, mailboxes, split_fields
+from hamgate.features.headers import split_fields
 from hamgate.features.mime import read_header
 from hamgate.models import Sample
 
@@ -50,8 +50,7 @@ def _is_own(store: Store, raw: bytes) -> bool:
 
 def _is_to_bot(bot: frozenset[str], raw: bytes) -> bool:
     """Sent folders hold people's reports and replies, which quote spam and must not count as ham."""
-    named = mailboxes(first(split_fields(read_header(raw)[0]), "to")) if bot else []
-    return any(plain(address) in bot for _, address in named)
+    return bool(bot and bot & named_in_to(split_fields(read_header(raw)[0])))
 
 
 def store_lessons(settings: Settings, store: Store, lessons: Iterable[Lesson], reporter: str) -> Taught:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from hamgate.features.headers import Fields, first, mailboxes
+
 
 def plain(address: str) -> str:
     """In lower case, without needless quotes or a plus tag."""
@@ -10,6 +12,10 @@ def plain(address: str) -> str:
         return domain
     local = local.strip('"')
     return f"{local.partition('+')[0] or local}@{domain.rstrip('.')}"
+
+
+def named_in_to(fields: Fields) -> set[str]:
+    return {plain(address) for _, address in mailboxes(first(fields, "to"))}
 
 
 def domain_of(address: str) -> str:

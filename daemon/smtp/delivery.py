@@ -26,6 +26,7 @@ from hamgate.daemon.text import one_line
 
 log = logging.getLogger(__name__)
 
+FEW_CLIENTS = 4  # with no more, waiting to share a sync would only slow them
 MAX_PASSES = 10
 MAX_REMEMBERED = 50_000
 LOCAL_FAULT = Reply.of("451 4.3.0 Local problem; try again later")
@@ -67,7 +68,7 @@ def combined(replies: list[Reply]) -> Reply:
 class Courier:
     def __init__(self, gate: Gate) -> None:
         self.gate, self.hop = gate, NextHop(gate.settings)
-        self._holder = Holder(gate.site.store.quarantine, lambda: len(gate.clients) > 4)
+        self._holder = Holder(gate.site.store.quarantine, lambda: len(gate.clients) > FEW_CLIENTS)
         self._served: dict[str, Reply] = {}
 
     def hop_failed(self, error: HopError) -> Reply:

@@ -63,7 +63,7 @@ async def _introduce(connection: Connection, settings: Settings) -> dict[str, st
     if INSTANCE in (await _expect(connection, b"", 220, "the greeting")).text:
         raise HopError("it is this hamgate itself, so mail would loop")
     extensions = await _hello(connection, settings)
-    secure = relay.starttls == "required" or (relay.starttls == "auto" and not endpoint.is_local)
+    secure = relay.needs_tls(endpoint)
     if secure:
         if "STARTTLS" not in extensions:
             raise HopError("it does not offer STARTTLS (set relay.starttls to off to do without)")

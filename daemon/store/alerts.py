@@ -19,6 +19,10 @@ class Alert(NamedTuple):
     kind: str
     text: str
 
+    @property
+    def when(self) -> str:
+        return time.strftime("%a %H:%M", time.localtime(self.at))
+
 
 class Alerts:
     def __init__(self, database: Database) -> None:
@@ -37,6 +41,10 @@ class Alerts:
         with self._db.read() as connection:
             rows = connection.execute(alerts.select().where(alerts.c.at > moment).order_by(alerts.c.id))
             return [Alert(*row) for row in rows]
+
+    def latest(self, since: float) -> list[Alert]:
+        """The newest of each kind."""
+        return list({alert.kind: alert for alert in self.since(since)}.values())
 
     def expire(self, before: float) -> None:
         with self._db.write() as connection:

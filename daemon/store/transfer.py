@@ -12,15 +12,22 @@ BATCH_ROWS, BATCH_BYTES = 2000, 16 << 20
 _BOOKKEEPING = (marks, alerts)  # a daemon writes these by merely starting
 
 
+def table_in_use(connection: sa.Connection) -> str | None:
+    """The name of a table that has rows, or None if the store counts as empty."""
+    for table in metadata.sorted_tables:
+        if table not in _BOOKKEEPING and connection.execute(table.select().limit(1)).first():
+            return table.name
+    return None
+
+
 def copy_store(source: Database, target: Database) -> dict[str, int]:
     """All or nothing. Returns the number of rows in each table."""
     counts = dict.fromkeys(metadata.tables, 0)
     with source.snapshot() as old, target.write() as new:
-        for table in metadata.sorted_tables:
-            if table in _BOOKKEEPING:
-                new.execute(table.delete())
-            elif new.execute(table.select().limit(1)).first():
-                raise StoreError(f"the store at {target.name} is not empty (it has rows in {table.name})")
+        if used := table_in_use(new):
+            raise StoreError(f"the store at {target.name} is not empty (it has rows in {used})")
+        for table in _BOOKKEEPING:
+            new.execute(table.delete())
         for table in metadata.sorted_tables:
             for batch in _batches(old, table):
                 new.execute(table.insert(), batch)

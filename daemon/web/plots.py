@@ -13,7 +13,7 @@ from typing import NamedTuple
 from hamgate.daemon.runtime.counters import ACTIONS
 from hamgate.daemon.screening.policy import Bands
 from hamgate.daemon.site import Site
-from hamgate.daemon.web.rendering import counted
+from hamgate.daemon.text import counted
 
 Marks = list[tuple[float, str]]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 from aiohttp import web
 
+from hamgate.daemon.text import counted
 from hamgate.models.evaluation import charts
 
 _HERE = Path(__file__).parent
@@ -45,10 +46,6 @@ def clock(moment: float, form: str = "%a %d %b %Y, %H:%M:%S %Z") -> str:
 def brief_time(moment: float) -> str:
     today = clock(moment, "%F") == clock(time.time(), "%F")
     return clock(moment, "%H:%M" if today else "%d %b %H:%M").removeprefix("" if today else "0")
-
-
-def counted(count: int, noun: str = "message") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 _TEMPLATES = jinja2.Environment(

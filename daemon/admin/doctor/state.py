@@ -106,6 +106,7 @@ def _held(now: Status) -> Finding:
 
 
 def _alerts(site: Site) -> Iterator[Finding]:
-    for alert in {alert.kind: alert for alert in site.store.alerts.since(time.time() - DAY)}.values():
-        when = time.strftime("%a %H:%M", time.localtime(alert.at))
-        yield Finding("alerts", "warning", f"{when}: {alert.text}", "See the daemon's log at that time.")
+    for alert in site.store.alerts.latest(time.time() - DAY):
+        yield Finding(
+            "alerts", "warning", f"{alert.when}: {alert.text}", "See the daemon's log at that time."
+        )

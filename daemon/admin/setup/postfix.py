@@ -150,15 +150,12 @@ def _way_there(settings: Settings) -> str:
 
 def _way_back(settings: Settings, listen: Endpoint, back: Endpoint, before_queue: bool) -> str:
     client = ("::1" if ":" in back.host else "127.0.0.0/8") if back.is_local else listen.host
-    secure = settings.relay.starttls == "required" or (
-        settings.relay.starttls == "auto" and not back.is_local
-    )
     skipped = "no_unknown_recipient_checks,no_milters" + ("" if before_queue else ",no_header_body_checks")
     options = {
         **_RETURN,
         "mynetworks": f"[{client}]" if ":" in client else client,
         "receive_override_options": skipped,
-        "smtpd_tls_security_level": "may" if secure else "none",
+        "smtpd_tls_security_level": "may" if settings.relay.needs_tls(back) else "none",
     }
     return (
         "# The way back. It has no size limit, which our headers could push a message over.\n"

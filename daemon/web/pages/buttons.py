@@ -7,7 +7,7 @@ from aiohttp import web
 from hamgate.daemon.actions import labels, quarantine
 from hamgate.daemon.errors import HamgateError
 from hamgate.daemon.smtp.connection import HopError
-from hamgate.daemon.web.rendering import counted
+from hamgate.daemon.text import counted
 from hamgate.daemon.web.visit import Notice, Visit
 
 MOST_MESSAGES = 100
