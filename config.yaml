@@ -37,6 +37,9 @@ workers: 1
 # Your own mail domains. Only their people get digests and answers from the bot.
 domains: []
 
+# People whom a fraud might pose as: [Bob Stone]. Outside mail under such a name is suspect.
+protected_names: []
+
 # Who owns mail for another address or domain: {sales@example.com: ann@example.com}.
 aliases: {}
 

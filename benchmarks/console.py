@@ -25,11 +25,12 @@ import aiohttp
 import psutil
 
 from benchmarks.speed import rig, traffic
+from hamgate.daemon.actions import links
 from hamgate.daemon.config.loader import ConfigFile
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
-from hamgate.daemon.web import access, links
+from hamgate.daemon.web import access
 from hamgate.features.mail import GTUBE
 
 TARGET_MS, ROUNDS = 300, 9
@@ -72,16 +73,16 @@ def _held(event: Event) -> tuple[bytes, list[Held]]:
     return BODY, [row]
 
 
-def fill(site: Site, history: int, held: int) -> None:
+def fill(installation: Installation, history: int, held: int) -> None:
     stream = events(history, held)
     while batch := list(itertools.islice(stream, BATCH)):
-        site.store.history.record(batch)
-        site.store.quarantine.hold([_held(event) for event in batch if event.outcome == "held"])
-    site.store.history.blooms.update()  # as the daemon does each minute
+        installation.store.history.record(batch)
+        installation.store.quarantine.hold([_held(event) for event in batch if event.outcome == "held"])
+    installation.store.history.blooms.update()  # as the daemon does each minute
 
 
-def pages(site: Site) -> dict[str, str]:
-    [oldest], [held] = site.store.history.search(NEEDLE), site.store.quarantine.search(NEEDLE)
+def pages(installation: Installation) -> dict[str, str]:
+    [oldest], [held] = installation.store.history.search(NEEDLE), installation.store.quarantine.search(NEEDLE)
     searches = {
         "a common word": "invoice",
         "the oldest message": "zeppelin",
@@ -102,7 +103,7 @@ def pages(site: Site) -> dict[str, str]:
         "Thresholds: all mail changes": "/thresholds?tag=0&quarantine=0.1&reject=0.5",
         "Lists": "/lists",
         "Models": "/models",
-        "A person's page": links.personal_path(site, held.owner),
+        "A person's page": links.personal_path(installation, held.owner),
         "API: quarantine": "/api/v1/quarantine",
         "Metrics": "/metrics",
     }
@@ -118,13 +119,13 @@ async def keep_sending(port: int, rate: int, seconds: list[float], done: asyncio
 
 async def time_pages(daemon: rig.Rig) -> dict[str, list[tuple[float, float]]]:
     """Milliseconds of waiting, and of CPU in the console's process. The first, cold request counts too."""
-    site, port = Site(ConfigFile(daemon.config)), daemon.ports["web"]
+    installation, port = Installation(ConfigFile(daemon.config)), daemon.ports["web"]
     cpu_clock = ~max(daemon.process.children(), key=psutil.Process.nice).pid << 3 | 2  # clock_getcpuclockid
-    paths, held = pages(site), site.store.quarantine.search(limit=ROUNDS, offset=ROUNDS)
+    paths, held = pages(installation), installation.store.quarantine.search(limit=ROUNDS, offset=ROUNDS)
     times: dict[str, list[tuple[float, float]]] = {}
     async with aiohttp.ClientSession(
         f"http://127.0.0.1:{port}",
-        headers={"Authorization": f"Bearer {access.credential(site)}"},
+        headers={"Authorization": f"Bearer {access.credential(installation)}"},
         cookie_jar=aiohttp.CookieJar(unsafe=True),
         raise_for_status=True,
     ) as client:
@@ -137,7 +138,9 @@ async def time_pages(daemon: rig.Rig) -> dict[str, list[tuple[float, float]]]:
             times.setdefault(name, []).append(taken)
             return text
 
-        [csrf] = re.findall('name="csrf" value="(\\w+)"', await fetch("Sign in", access.sign_in_path(site)))
+        [csrf] = re.findall(
+            'name="csrf" value="(\\w+)"', await fetch("Sign in", access.sign_in_path(installation))
+        )
         for row in held:
             for name, path in paths.items():
                 await fetch(name, path)
@@ -175,10 +178,12 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="hamgate-console-") as folder:
         (config := Path(folder, "config.yaml")).write_text(json.dumps({"database": options.database}))
-        site = Site(ConfigFile(config))
-        fill(site, options.history, options.held)
-        site.store.close()
-        sys.exit(0 if asyncio.run(measure(site.settings.state_dir, options.database, options.rate)) else 1)
+        installation = Installation(ConfigFile(config))
+        fill(installation, options.history, options.held)
+        installation.store.close()
+        sys.exit(
+            0 if asyncio.run(measure(installation.settings.state_dir, options.database, options.rate)) else 1
+        )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import yaml
 from benchmarks.speed import traffic
 from benchmarks.speed.rig import Rig, running
 from hamgate.daemon.config.loader import ConfigFile
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Copy, Event
 from hamgate.daemon.store.quarantine import Held
 from hamgate.features.mail import GTUBE
@@ -30,7 +30,7 @@ PROBES = [b"Subject: Lunch\r\n\r\nAt noon?\r\n", f"Subject: To be held\r\n\r\n{G
 def fill(folder: Path, messages: int, people: int, database: str | None) -> Path:
     """A state folder with so many held messages, and as many delivered ones for digests to ask about."""
     (config := folder / "config.yaml").write_text(yaml.safe_dump({"database": database}))
-    store, rng, now = Site(ConfigFile(config)).store, random.Random(5), time.time()
+    store, rng, now = Installation(ConfigFile(config)).store, random.Random(5), time.time()
     for start in range(0, messages, 5000):
         held, events, copies = [], [], []
         for number in range(start, min(start + 5000, messages)):

@@ -16,8 +16,8 @@ from pathlib import Path
 from benchmarks.accuracy.mail import public_mail
 from benchmarks.tables import print_table
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.site import Site
 from hamgate.features import excerpt
 
 
@@ -41,7 +41,7 @@ def measure(count: int) -> tuple[int, float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         (config := Path(folder, "config.yaml")).write_text("state_dir: ./state\n")
         if not (teacher := os.fork()):  # A child would inherit this process's peak of memory.
-            Site(ConfigFile(config)).learn(lessons(count))
+            Installation(ConfigFile(config)).learn(lessons(count))
             os._exit(0)
         os.waitpid(teacher, 0)
         start = time.monotonic()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hamgate.daemon.config.loader import ConfigFile, parse_settings
-from hamgate.daemon.screening.policy import Action
-from hamgate.daemon.screening.screener import Screener
+from hamgate.daemon.pipeline.screener import Screener
+from hamgate.daemon.policy.decide import Action
 from hamgate.models import Model, Reason
 
 StrPath = str | os.PathLike[str]

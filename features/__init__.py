@@ -2,18 +2,21 @@
 
 from hamgate.features.context import Context
 from hamgate.features.domains import organisational_domain
+from hamgate.features.findings import NO_FINDINGS, Findings
 from hamgate.features.mail import Mail, arrival_time, fingerprint, parse
 from hamgate.features.markup import html_to_text
 from hamgate.features.mime import excerpt
 from hamgate.features.spambase import SPAMBASE_NAMES, spambase_features
 
-FEATURE_VERSION = 4
-"""Raised whenever a message would get other features, so that no model scores with a mismatch."""
+FEATURE_VERSION = 5
+"""A release that changes the grams raises this. Adding or removing a signal does not need that."""
 
 __all__ = [
     "FEATURE_VERSION",
+    "NO_FINDINGS",
     "SPAMBASE_NAMES",
     "Context",
+    "Findings",
     "Mail",
     "arrival_time",
     "excerpt",

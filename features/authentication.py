@@ -6,7 +6,7 @@ Only the topmost header of a trusted server counts: any below it may have come w
 import re
 from typing import NamedTuple
 
-from hamgate.features.domains import domain_of
+from hamgate.features.domains import organisation_of
 
 _TOKEN = re.compile(r'"(?>[^"\\]|\\.)*+"?|\\.|[();=]|[^\s"();=\\]++|\s++')
 
@@ -40,7 +40,7 @@ def _results(clauses: list[list[str]], from_domain: str) -> Results:
         outcomes.add((method, result))
         properties = dict(reversed(pairs))
         identity = next((properties[key] for key in _IDENTITIES.get(method, ()) if key in properties), "")
-        if result == "pass" and from_domain and domain_of(identity.strip('"<>')) == from_domain:
+        if result == "pass" and from_domain and organisation_of(identity.strip('"<>')) == from_domain:
             aligned = True
     return Results(frozenset(outcomes), aligned)
 

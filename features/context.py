@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from hamgate.features.findings import NO_FINDINGS, Findings
+
 
 class Context(NamedTuple):
     envelope_sender: str | None = None
@@ -10,6 +12,10 @@ class Context(NamedTuple):
     """The servers whose Authentication-Results headers are believed."""
     subject_tag: str = ""
     """What this site puts in the subject of spam, so that it can be left out of the features."""
+    own_domains: frozenset[str] = frozenset()
+    protected_names: tuple[str, ...] = ()
+    """The names of people whom a fraud is likely to pose as."""
+    findings: Findings = NO_FINDINGS
 
 
 NO_CONTEXT = Context()

@@ -20,7 +20,8 @@ def organisational_domain(host: str) -> str:
     return _organisation(host[-255:].lower().strip("."))
 
 
-def domain_of(address: str) -> str:
+def organisation_of(address: str) -> str:
+    """The organisational domain of a mail address."""
     return organisational_domain(address.rpartition("@")[2])
 
 

@@ -7,7 +7,8 @@ from hamgate.features.authentication import Results, trusted_results
 from hamgate.features.content import read_content
 from hamgate.features.context import NO_CONTEXT, Context
 from hamgate.features.decoding import decode_words
-from hamgate.features.domains import domain_of
+from hamgate.features.domains import organisation_of
+from hamgate.features.findings import Findings
 from hamgate.features.headers import first, mailboxes, split_fields
 from hamgate.features.mime import read_header, read_parts
 
@@ -49,10 +50,14 @@ class Mail:
         self.from_name = authors[0][0] if authors else ""
         self.from_address = authors[0][1] if len(authors) == 1 and len(fields["from"]) == 1 else ""
         """In lower case. Empty if there is none, or more than one."""
-        self.from_domain = domain_of(self.from_address)
+        self.from_domain = organisation_of(self.from_address)
         self.results: Results | None = None
         if context.trusted_authserv and (headers := fields.get("authentication-results")):
             self.results = trusted_results(headers, context.trusted_authserv, self.from_domain)
+
+    def add_findings(self, findings: Findings) -> None:
+        """Take in the results of the checks, which need the parsed message and so come after it."""
+        self.context = self.context._replace(findings=findings)
 
     def header(self, name: str) -> str:
         """The topmost field of that name, unfolded and decoded, or ""."""

@@ -6,7 +6,7 @@ import mmap
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,13 @@ from hamgate.models.reasons import Reason
 from hamgate.models.sample import Sample
 
 STARTER = Path(__file__).with_name("starter.model")
+
+
+class Score(NamedTuple):
+    """The probability that a message is spam, with a summary of the reasons that is cheap enough to store."""
+
+    probability: float
+    reasons: reasons.Summary
 
 
 @dataclass(eq=False)
@@ -67,7 +74,15 @@ class Model:
         return type(self)(self.features, self.weights.copy(), meta, ledger)
 
     def probability(self, mail: Mail) -> float:
-        return 1.0 if mail.gtube else logistic(self.log_odds(encode(mail, self.features)))
+        return self.score(mail).probability
+
+    def score(self, mail: Mail) -> Score:
+        if mail.gtube:
+            return Score(1.0, (("GTUBE", reasons.MAX_LOG_ODDS),))
+        row = encode(mail, self.features)
+        listed = [(listing.name, listing.weight) for listing in mail.context.findings.listings]
+        total = self.log_odds(row) + sum(weight for _, weight in listed)
+        return Score(logistic(total), reasons.summarise(row, self.weights, listed, total))
 
     def log_odds(self, row: Row) -> float:
         return log_odds(row, self.weights, self.ledger.sketched)

@@ -18,6 +18,7 @@ from hamgate.models.columns import (
     HEADER,
     NAMED,
     TEXT,
+    Row,
     Weights,
     encode,
     gram_value,
@@ -46,13 +47,35 @@ _NAMED = (
 )
 
 
+Summary = tuple[tuple[str, float], ...]
+"""The names of the signals that were found, with their log odds, strongest first. CONTENT is the rest."""
+
+_DESCRIPTIONS = {
+    "GTUBE": "The standard test string for spam filters",
+    "CONTENT": "The wording, and all other evidence",
+    **{reason.name: reason.description for reason in _NAMED},
+}
+
+
+def description_of(name: str) -> str:
+    """The sentence for a name in a summary, or "" if this release has no such signal."""
+    return _DESCRIPTIONS.get(name, "")
+
+
+def summarise(row: Row, weights: Weights, listed: list[tuple[str, float]], total: float) -> Summary:
+    found = [(_NAMED[column].name, round(weights.item(column), 2)) for column in row.signals] + listed
+    found.append(("CONTENT", round(total - sum([weight for _, weight in found]), 2)))
+    return tuple(sorted(found, key=lambda reason: -abs(reason[1])))
+
+
 def explain(mail: Mail, features: str, weights: Weights) -> list[Reason]:
     """Every reason, strongest first."""
     if mail.gtube:
-        return [Reason("signal", "GTUBE", "The standard test string for spam filters", MAX_LOG_ODDS)]
+        return [Reason("signal", "GTUBE", description_of("GTUBE"), MAX_LOG_ODDS)]
     row = encode(mail, features)
     shares = [*enumerate(row.dense * weights[DENSE]), *((column, weights[column]) for column in row.signals)]
     found = [_NAMED[column]._replace(weight=float(share)) for column, share in shares]
+    found += [Reason("signal", *listing) for listing in mail.context.findings.listings]
     if features == "full":
         words = read_words(mail)
         found += _added_up(

@@ -23,9 +23,9 @@ def main() -> None:
     for package in "daemon", "features", "models":  # as installing does
         compileall.compile_dir(Path(hamgate.__file__).with_name(package), quiet=1)
     with tempfile.TemporaryDirectory(prefix="hamgate-speed-") as folder:
-        site = Trained.on(corpus(arguments.corpus), Path(folder))
+        installation = Trained.on(corpus(arguments.corpus), Path(folder))
         for part in arguments.only or PARTS:
-            uvloop.run(PARTS[part](site))
+            uvloop.run(PARTS[part](installation))
 
 
 if __name__ == "__main__":

@@ -53,10 +53,10 @@ def _command(*arguments: object) -> bytes:
     return subprocess.check_output([*HAMGATE, *map(str, arguments)])
 
 
-def _cli_ms(site: Trained, raw: bytes) -> float:
+def _cli_ms(installation: Trained, raw: bytes) -> float:
     with tempfile.NamedTemporaryFile(suffix=".eml") as file:
         Path(file.name).write_bytes(raw)
-        return median(_ms(partial(_command, "score", file.name, "-c", site.config)) for _ in range(7))
+        return median(_ms(partial(_command, "score", file.name, "-c", installation.config)) for _ in range(7))
 
 
 async def _row(rig: Rig, name: str, style: Style, sizes: list[list[bytes]]) -> list[object]:
@@ -64,22 +64,22 @@ async def _row(rig: Rig, name: str, style: Style, sizes: list[list[bytes]]) -> l
     return [name, *(run.p50_ms for run in runs)]
 
 
-def _bulk(site: Trained) -> None:
-    count = len(list(site.train.glob("*/*.eml")))
+def _bulk(installation: Trained) -> None:
+    count = len(list(installation.train.glob("*/*.eml")))
     with tempfile.TemporaryDirectory() as folder:
         (config := Path(folder, "config.yaml")).write_text("state_dir: state\n")
         commands: list[list[object]] = [
-            ["import", site.train, "--ham-folder", "ham", "--spam-folder", "spam"],
+            ["import", installation.train, "--ham-folder", "ham", "--spam-folder", "spam"],
             ["train"],
-            ["score", site.train],
+            ["score", installation.train],
         ]
         rows = [[f"`{words[0]}`", _ms(partial(_command, *words, "-c", config)) / 1000] for words in commands]
     print_table(f"Commands on {count:,} messages", ["", "Seconds"], rows)
 
 
-async def report(site: Trained) -> None:
+async def report(installation: Trained) -> None:
     sizes = _messages()
-    async with running(site.state, thresholds={"quarantine": None}) as rig:
+    async with running(installation.state, thresholds={"quarantine": None}) as rig:
         rows = [await _row(rig, name, style, sizes) for name, style in STYLES.items()]
         credential = json.loads(_command("console", "--json", "-c", rig.config))["credential"]
         rows.append(
@@ -87,11 +87,11 @@ async def report(site: Trained) -> None:
         )
         alone = STYLES["SMTP, reused"]
         small, _ = await asyncio.gather(rig.run(sizes[0], 1000, alone), rig.run(sizes[2], 30, alone))
-    async with running(site.state, thresholds={"tag": 0, "quarantine": 0}) as rig:
+    async with running(installation.state, thresholds={"tag": 0, "quarantine": 0}) as rig:
         rows.append(await _row(rig, "SMTP, reused, held and synced to disk", alone, sizes))
-    judge = hamgate.load(config=site.config)
+    judge = hamgate.load(config=installation.config)
     rows.append(["Library", *(median(_ms(partial(judge.score, raw)) for raw in mail * 3) for mail in sizes)])
-    rows.append(["`hamgate score`, with its start", *(_cli_ms(site, mail[0]) for mail in sizes)])
+    rows.append(["`hamgate score`, with its start", *(_cli_ms(installation, mail[0]) for mail in sizes)])
     print_table("Median ms for one message", ["", "2 kB", "100 kB HTML", "25 MB"], rows)
     print(f"\n2 kB beside a stream of 25 MB: p50 {small.p50_ms:.1f} ms, p99 {small.p99_ms:.1f} ms.")
-    _bulk(site)
+    _bulk(installation)

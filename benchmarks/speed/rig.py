@@ -38,11 +38,16 @@ class Trained(NamedTuple):
 
     @classmethod
     def on(cls, corpus: Path, folder: Path) -> Self:
-        site = cls(corpus / "train", corpus / "test", folder / "config.yaml", folder / "state")
-        site.config.write_text("state_dir: state\n")
-        for command in ["learn", "--spam", site.train / "spam", "--ham", site.train / "ham"], ["train"]:
-            subprocess.run([*HAMGATE, *command, "-c", site.config], check=True, stdout=subprocess.DEVNULL)
-        return site
+        installation = cls(corpus / "train", corpus / "test", folder / "config.yaml", folder / "state")
+        installation.config.write_text("state_dir: state\n")
+        for command in (
+            ["learn", "--spam", installation.train / "spam", "--ham", installation.train / "ham"],
+            ["train"],
+        ):
+            subprocess.run(
+                [*HAMGATE, *command, "-c", installation.config], check=True, stdout=subprocess.DEVNULL
+            )
+        return installation
 
 
 @dataclass

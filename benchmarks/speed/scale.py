@@ -10,10 +10,10 @@ from benchmarks.tables import print_table
 PEOPLE, LONG_RUN, STEP, ROUNDS = 10_000, 200_000, 20_000, 7
 
 
-async def _workers(site: Trained, mail: list[bytes]) -> None:
+async def _workers(installation: Trained, mail: list[bytes]) -> None:
     rows, alone = [], 0.0
     for workers in 1, 2:
-        async with running(site.state, workers=workers) as rig:
+        async with running(installation.state, workers=workers) as rig:
             run = await rig.run(mail, STEP, Style(reuse=False, clients=16))
         alone = alone or run.per_second
         share = min(1, ((os.cpu_count() or 1) - run.generator_cores) / workers)
@@ -23,8 +23,8 @@ async def _workers(site: Trained, mail: list[bytes]) -> None:
     print_table("Workers", heads, rows)
 
 
-async def _long_run(site: Trained, mail: list[bytes]) -> None:
-    async with running(site.state) as rig:
+async def _long_run(installation: Trained, mail: list[bytes]) -> None:
+    async with running(installation.state) as rig:
         runs = [await rig.run(mail, STEP, Style(reuse=bool(n % 2))) for n in range(LONG_RUN // STEP)]
     print_table(
         f"A long run (first message accepted {rig.first_message_seconds:.2f} s after the start)",
@@ -36,7 +36,7 @@ async def _long_run(site: Trained, mail: list[bytes]) -> None:
     )
 
 
-async def _lists(site: Trained, mail: list[bytes]) -> None:
+async def _lists(installation: Trained, mail: list[bytes]) -> None:
     policy = {
         f"person{n}@example.com": {
             "allow": [f"friend{n}-{k}@example.org" for k in range(5)],
@@ -45,7 +45,7 @@ async def _lists(site: Trained, mail: list[bytes]) -> None:
         for n in range(PEOPLE)
     }
     style = Style(people=PEOPLE)
-    async with running(site.state) as bare, running(site.state, policy=policy) as listed:
+    async with running(installation.state) as bare, running(installation.state, policy=policy) as listed:
         pairs = [
             [(await rig.run(mail, 2 * len(mail), style)).cpu_ms for rig in (bare, listed)]
             for _ in range(ROUNDS)
@@ -58,7 +58,7 @@ async def _lists(site: Trained, mail: list[bytes]) -> None:
     )
 
 
-async def report(site: Trained) -> None:
-    mail = read_mail(site.test)
+async def report(installation: Trained) -> None:
+    mail = read_mail(installation.test)
     for part in _workers, _lists, _long_run:
-        await part(site, mail)
+        await part(installation, mail)

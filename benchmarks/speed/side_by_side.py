@@ -19,10 +19,10 @@ STYLES = {
 }
 
 
-def _scoring_ms(site: Trained) -> float:
+def _scoring_ms(installation: Trained) -> float:
     """Each file is read and scored once, as bogofilter does it."""
-    files, judge = sorted(site.test.glob("*/*.eml")), hamgate.load(config=site.config)
-    for file in sorted(site.train.glob("*/*.eml"))[:: len(files) // WARM_UP]:
+    files, judge = sorted(installation.test.glob("*/*.eml")), hamgate.load(config=installation.config)
+    for file in sorted(installation.train.glob("*/*.eml"))[:: len(files) // WARM_UP]:
         judge.score(file.read_bytes())
     began = time.process_time()
     for file in files:
@@ -30,16 +30,16 @@ def _scoring_ms(site: Trained) -> float:
     return 1000 * (time.process_time() - began) / len(files)
 
 
-async def report(site: Trained) -> None:
-    mail = read_mail(site.test)
+async def report(installation: Trained) -> None:
+    mail = read_mail(installation.test)
     ours, bogofilter, rspamd = [], [], []
     runs: dict[str, list[Run]] = defaultdict(list)
     for _ in range(ROUNDS):
-        bogofilter.append(peers.score("bogofilter", site.train, site.test).cpu_ms)
+        bogofilter.append(peers.score("bogofilter", installation.train, installation.test).cpu_ms)
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-            ours.append(fresh.submit(_scoring_ms, site).result())
-        rspamd.append(peers.score("rspamd", site.train, site.test))
-        async with running(site.state) as rig:
+            ours.append(fresh.submit(_scoring_ms, installation).result())
+        rspamd.append(peers.score("rspamd", installation.train, installation.test))
+        async with running(installation.state) as rig:
             await rig.run(mail, WARM_UP, Style())
             for name, style in STYLES.items():
                 runs[name].append(await rig.run(mail, PASSES * len(mail), style))
@@ -51,7 +51,7 @@ async def report(site: Trained) -> None:
     scan = median(run.cpu_ms for run in rspamd)
     rows: list[list[object]] = [["Rspamd, scanning only", scan, 1, "", "", "", rspamd[-1].pss_mb]]
     for name in "postfix+rspamd", "spampd":
-        peer = peers.proxy(name, site.train, site.test)
+        peer = peers.proxy(name, installation.train, installation.test)
         rest = [peer[key] for key in ("messages_per_s", "p50_ms", "p99_ms", "peak_pss_mb")]
         rows.append([name, peer["scan_cpu_ms"], peer["scan_cpu_ms"] / scan, *rest])
     for name, rounds in runs.items():

@@ -4,7 +4,7 @@ With `owner`, an action sees only that person's mail, and anyone else's id is as
 one. Without it, the action is the admin's.
 """
 
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 
 
 class NotFound(HamgateError):

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from hamgate.daemon.actions import NotFound
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.text import many_lines, one_line
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
-from hamgate.daemon.text import many_lines, one_line
 from hamgate.features import parse
 from hamgate.models import Reason
 
@@ -35,23 +35,23 @@ class Explanation(NamedTuple):
     text: str
 
 
-def find(site: Site, name: str, *, owner: str | None = None) -> Message:
+def find(installation: Installation, name: str, *, owner: str | None = None) -> Message:
     """By the id in X-Hamgate and the history, or by the id of a held row."""
-    rows = site.store.quarantine.find(name, owner=owner)
+    rows = installation.store.quarantine.find(name, owner=owner)
     message = rows[0].message if rows else name.strip().lower()
-    events = site.store.history.get(message, owner=owner)
+    events = installation.store.history.get(message, owner=owner)
     held = [row for row in rows if row.state in ("held", "releasing")]
     if not events and not held:
         raise NotFound(f"no message has the id {one_line(name, 40)}")
-    raw = site.store.quarantine.raw(held[0]) if held else site.store.history.copy(message)
+    raw = installation.store.quarantine.raw(held[0]) if held else installation.store.history.copy(message)
     return Message(message, events, held, raw)
 
 
-def explain(site: Site, message: Message, limit: int = 12) -> Explanation | None:
+def explain(installation: Installation, message: Message, limit: int = 12) -> Explanation | None:
     """None once the message's text is no longer kept."""
     if message.raw is None:
         return None
-    model = site.screener.model
-    mail = parse(message.raw, site.settings.context(message.summary.sender))
+    model = installation.screener.model
+    mail = parse(message.raw, installation.settings.context(message.summary.sender))
     text = many_lines(mail.text[:PREVIEW_CHARACTERS])
     return Explanation(model.probability(mail), model.explain(mail, limit), text)

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hamgate.daemon.actions import NotFound
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core import stamp
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.live import version_of
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.screening import stamp
-from hamgate.daemon.site import Site
-from hamgate.daemon.smtp.outbox import Outbox
+from hamgate.daemon.relay.outbox import Outbox
 from hamgate.daemon.store.history import Copy
 from hamgate.daemon.store.quarantine import Held
-from hamgate.daemon.text import one_line
 from hamgate.features import excerpt
 
 log = logging.getLogger(__name__)
@@ -30,9 +30,9 @@ class Released(NamedTuple):
     """For `labels.undo`."""
 
 
-def find(site: Site, name: str, *, owner: str | None = None) -> Held:
+def find(installation: Installation, name: str, *, owner: str | None = None) -> Held:
     """The one row with this id, or of the message with this id; in any state."""
-    entries = site.store.quarantine.find(name, owner=owner)
+    entries = installation.store.quarantine.find(name, owner=owner)
     if not entries:
         raise NotFound(f"no held message has the id {one_line(name, 40)}")
     waiting = [entry for entry in entries if entry.state != "released"] or entries[:1]
@@ -42,28 +42,30 @@ def find(site: Site, name: str, *, owner: str | None = None) -> Held:
     return waiting[0]
 
 
-def waiting(site: Site, name: str, *, owner: str | None = None) -> Held:
-    entry = find(site, name, owner=owner)
+def waiting(installation: Installation, name: str, *, owner: str | None = None) -> Held:
+    entry = find(installation, name, owner=owner)
     if entry.state == "released":
         raise AlreadyReleased(f"{entry.id} was already released")
     return entry
 
 
 def release(
-    site: Site, name: str, *, owner: str | None = None, learn: bool = True, sync: bool = True
+    installation: Installation, name: str, *, owner: str | None = None, learn: bool = True, sync: bool = True
 ) -> Released:
     """Send the original bytes past the filter to that one recipient, once, and label them ham.
 
     To release many, pass `sync=False` and call `site.sync()` afterwards.
     """
-    quarantine = site.store.quarantine
-    entry = waiting(site, name, owner=owner)
+    quarantine = installation.store.quarantine
+    entry = waiting(installation, name, owner=owner)
     raw = quarantine.raw(entry)
-    trace = stamp.trace_header(entry.probability, entry.message, version_of(site.screener.model), "release")
+    trace = stamp.trace_header(
+        entry.probability, entry.message, version_of(installation.screener.model), "release"
+    )
     if not quarantine.claim(entry):
         raise AlreadyReleased(f"{entry.id} is already being released")
     try:
-        with Outbox(site.settings) as outbox:
+        with Outbox(installation.settings) as outbox:
             pieces = stamp.stamp(raw, stamp.verdict_headers(0) + trace)
             outbox.relay(entry.mail_argument, entry.rcpt_argument, pieces)
     except BaseException:
@@ -71,15 +73,17 @@ def release(
         raise
     quarantine.finish([entry], "released")
     log.info("released %s to <%s>", entry.id, entry.recipient)
-    if site.settings.retention.copy_days:  # so that it can still be explained, and called spam after all
-        site.store.history.record([], [Copy(entry.message, time.time(), excerpt(raw))])
+    if (
+        installation.settings.retention.copy_days
+    ):  # so that it can still be explained, and called spam after all
+        installation.store.history.record([], [Copy(entry.message, time.time(), excerpt(raw))])
     lessons = [Lesson(raw, False, entry.at, entry.sender, entry.owner)] if learn else []
-    return Released(entry, site.learn(lessons, owner or "", sync=sync).ids)
+    return Released(entry, installation.learn(lessons, owner or "", sync=sync).ids)
 
 
-def delete(site: Site, names: Sequence[str], *, owner: str | None = None) -> list[Held]:
+def delete(installation: Installation, names: Sequence[str], *, owner: str | None = None) -> list[Held]:
     """All of them or, if one is unknown, none. Deleting teaches nothing."""
-    entries = [waiting(site, name, owner=owner) for name in names]
+    entries = [waiting(installation, name, owner=owner) for name in names]
     if entries:
-        site.store.quarantine.finish(entries, "deleted")
+        installation.store.quarantine.finish(entries, "deleted")
     return entries

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from hamgate.daemon.config.edit import write_thresholds
 from hamgate.daemon.config.settings import OwnThresholds
 from hamgate.daemon.config.values import sender_pattern
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.sync import sync_rules
-from hamgate.daemon.screening.policy import SITE, Action, Bands
-from hamgate.daemon.site import Site
+from hamgate.daemon.policy.decide import SITE, Action, Bands
 from hamgate.daemon.store.history import Event
 
 WEEK = 7 * 86400
@@ -39,14 +39,16 @@ def _pattern(text: str) -> str:
         raise HamgateError(str(error)) from None
 
 
-def scope_of(site: Site, name: str) -> str:
-    return SITE if name == SITE else site.policy.scope(_pattern(name))
+def scope_of(installation: Installation, name: str) -> str:
+    return SITE if name == SITE else installation.policy.scope(_pattern(name))
 
 
-def set_entry(site: Site, scope: str, sender: str, kind: Literal["allow", "block"] | None) -> str | None:
+def set_entry(
+    installation: Installation, scope: str, sender: str, kind: Literal["allow", "block"] | None
+) -> str | None:
     """Allow, block or (with None) unlist an address or a domain. Returns what was stored before."""
-    previous = site.store.rules.set_entry(scope_of(site, scope), _pattern(sender), kind)
-    sync_rules(site.settings, site.store)
+    previous = installation.store.rules.set_entry(scope_of(installation, scope), _pattern(sender), kind)
+    sync_rules(installation.settings, installation.store)
     return previous
 
 
@@ -57,39 +59,41 @@ def _checked(values: Changes) -> None:
         raise HamgateError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
-def set_own_thresholds(site: Site, scope: str, values: Changes) -> dict[str, float | None]:
+def set_own_thresholds(installation: Installation, scope: str, values: Changes) -> dict[str, float | None]:
     """Replace a person's or a domain's thresholds; with none, they inherit. Returns the ones before."""
     _checked(values)
-    if (scope := scope_of(site, scope)) == SITE:
+    if (scope := scope_of(installation, scope)) == SITE:
         raise HamgateError("the site's thresholds are in the config file")
-    previous = site.store.rules.set_thresholds(scope, values)
-    sync_rules(site.settings, site.store)
+    previous = installation.store.rules.set_thresholds(scope, values)
+    sync_rules(installation.settings, installation.store)
     return previous
 
 
-def _site_bands(site: Site, changes: Changes) -> Bands:
-    values = {**dict(site.settings.thresholds), **changes}
+def _site_bands(installation: Installation, changes: Changes) -> Bands:
+    values = {**dict(installation.settings.thresholds), **changes}
     _checked(values)
     return Bands(**values)
 
 
-def preview_thresholds(site: Site, changes: Changes, *, examples: int = 20) -> list[Shift]:
+def preview_thresholds(installation: Installation, changes: Changes, *, examples: int = 20) -> list[Shift]:
     """What other site thresholds would have changed in the last week."""
-    old, new = _site_bands(site, {}), _site_bands(site, changes)
+    old, new = _site_bands(installation, {}), _site_bands(installation, changes)
     edges = sorted({0.0, 2.0, *(value for value in (*old, *new) if value is not None)})
     since = time.time() - WEEK
     shifts = (
-        Shift(old.action(low), new.action(low), *site.store.history.between(low, high, since, examples))
+        Shift(
+            old.action(low), new.action(low), *installation.store.history.between(low, high, since, examples)
+        )
         for low, high in pairwise(edges)
         if old.action(low) != new.action(low)
     )
     return [shift for shift in shifts if shift.messages]
 
 
-def set_site_thresholds(site: Site, changes: Changes) -> dict[str, float | None]:
+def set_site_thresholds(installation: Installation, changes: Changes) -> dict[str, float | None]:
     """Edit this node's config file, which the daemon takes up. Returns the values before."""
-    _site_bands(site, changes)
-    previous = {name: getattr(site.settings.thresholds, name) for name in changes}
-    write_thresholds(site.config.path, changes)
-    site.config.reload()
+    _site_bands(installation, changes)
+    previous = {name: getattr(installation.settings.thresholds, name) for name in changes}
+    write_thresholds(installation.config.path, changes)
+    installation.config.reload()
     return previous

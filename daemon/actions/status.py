@@ -4,8 +4,8 @@ import time
 from typing import NamedTuple
 
 from hamgate.daemon.actions import models
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.live import version_of
-from hamgate.daemon.site import Site
 
 DAY = 86400
 ENOUGH_LABELS = 10
@@ -54,17 +54,19 @@ def label_advice(ham: int, spam: int) -> str | None:
     return None
 
 
-def status(site: Site) -> Status:
-    store, now = site.store, time.time()
-    version = models.live(site)
+def status(installation: Installation) -> Status:
+    store, now = installation.store, time.time()
+    version = models.live(installation)
     ham, spam = store.labels.counts()
     counts = store.quarantine.counts()
     attention = [
-        site.config.error and f"The last edit of the config was refused: {site.config.error}",
-        site.config.awaiting_restart and f"Restart to change {', '.join(site.config.awaiting_restart)}.",
-        site.settings.database
-        and site.settings.sqlite_file.exists()
-        and f"{site.settings.sqlite_file} is not in use, since `database` is set: see `hamgate move-store`.",
+        installation.config.error and f"The last edit of the config was refused: {installation.config.error}",
+        installation.config.awaiting_restart
+        and f"Restart to change {', '.join(installation.config.awaiting_restart)}.",
+        installation.settings.database
+        and installation.settings.sqlite_file.exists()
+        and f"{installation.settings.sqlite_file} is not in use, since `database` is set: "
+        "see `hamgate move-store`.",
         label_advice(ham, spam),
         counts["unseen"]
         and f"{counts['unseen']} held messages have been shown to nobody, so they cannot expire: "
@@ -74,12 +76,12 @@ def status(site: Site) -> Status:
     ]
     return Status(
         store=store.database.name,
-        model=version_of(site.screener.model),
+        model=version_of(installation.screener.model),
         trained_at=version.at if version else None,
         ham_labels=ham,
         spam_labels=spam,
-        thresholds=dict(site.settings.thresholds),
-        shadow=site.settings.shadow,
+        thresholds=dict(installation.settings.thresholds),
+        shadow=installation.settings.shadow,
         last_day=dict(store.history.totals(now - DAY, "action")),
         held=counts["held"],
         unseen=counts["unseen"],

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hamgate.daemon.config.loader import ConfigFile
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import daemon_stopped, make_state_dir, sync_folder
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import daemon_stopped, make_state_dir, sync_folder
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import labels, rules
 from hamgate.daemon.store.database import Database, StoreError
 from hamgate.daemon.store.schema import metadata
@@ -57,19 +57,19 @@ def restore(config: ConfigFile, path: Path, *, replace: bool) -> Restored:
         shutil.copyfile(path, copy)  # opening it migrates it
         _check(copy, path)
         kept = _make_room(config, replace)
-        source, site = Database.at(copy), Site(config)
+        source, installation = Database.at(copy), Installation(config)
         try:
-            counts = copy_store(source, site.store.database)
+            counts = copy_store(source, installation.store.database)
         except StoreError as error:
             raise StoreError(f"{error}; the store as it was is in {kept}" if kept else str(error)) from error
         finally:
             source.engine.dispose()
-        with site.store.database.write() as connection:
+        with installation.store.database.write() as connection:
             for key in labels.REWRITES, rules.CHANGES:  # to values that no node's files were built from
-                site.store.marks.add(connection, key, time.time_ns() // 1_000_000)
-        site.sync()
-        site.store.close()
-    return Restored(site.store.database.name, counts, kept)
+                installation.store.shared.add(connection, key, time.time_ns() // 1_000_000)
+        installation.sync()
+        installation.store.close()
+    return Restored(installation.store.database.name, counts, kept)
 
 
 @contextmanager

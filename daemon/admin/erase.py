@@ -14,8 +14,8 @@ import sqlalchemy as sa
 
 from hamgate.daemon.actions.labels import unlearn
 from hamgate.daemon.config.values import sender_pattern
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import rules
 from hamgate.daemon.store.schema import (
     bodies,
@@ -46,10 +46,10 @@ class Erasure(NamedTuple):
 
 
 class _Person:
-    def __init__(self, site: Site, address: str) -> None:
-        self._owner_of = site.policy.owner
+    def __init__(self, installation: Installation, address: str) -> None:
+        self._owner_of = installation.policy.owner
         self.address = self._owner_of(address)
-        local, aliases = self.address.rpartition("@")[0], site.settings.aliases
+        local, aliases = self.address.rpartition("@")[0], installation.settings.aliases
         candidates = [self.address, *(name if "@" in name else f"{local}@{name}" for name in aliases)]
         names = [name.rpartition("@") for name in candidates if self.has(name)]
         forms = (
@@ -66,19 +66,21 @@ class _Person:
         return any(start in text for start in self._starts) and bool(self._mention.search(text))
 
 
-def erase(site: Site, address: str, *, dry_run: bool = False) -> Erasure:
+def erase(installation: Installation, address: str, *, dry_run: bool = False) -> Erasure:
     """It is safe beside a running daemon, and can be run again if it is interrupted."""
-    person = _Person(site, _checked(address))
-    with site.store.database.snapshot() as connection:
+    person = _Person(installation, _checked(address))
+    with installation.store.database.snapshot() as connection:
         doomed, kept = _find(connection, person)
-    if person.is_named_in(site.config.text):
-        kept.append(f"{site.config.path} names the address")
+    if person.is_named_in(installation.config.text):
+        kept.append(f"{installation.config.path} names the address")
     old = (
-        file for name in ("before-restore-*.db", "*.db.moved") for file in site.settings.state_dir.glob(name)
+        file
+        for name in ("before-restore-*.db", "*.db.moved")
+        for file in installation.settings.state_dir.glob(name)
     )
     kept += [f"{file} is an earlier store, which is not searched" for file in old]
     if not dry_run:
-        _remove(site, doomed)
+        _remove(installation, doomed)
     return Erasure(person.address, {table.name: len(keys) for table, keys in doomed.items() if keys}, kept)
 
 
@@ -150,11 +152,11 @@ def _batches(keys: Sequence[tuple[Any, ...]]) -> Iterator[Sequence[tuple[Any, ..
     return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
 
 
-def _remove(site: Site, doomed: Keys) -> None:
+def _remove(installation: Installation, doomed: Keys) -> None:
     """Labels and copies go before the rows that lead to them, so that a second run finds what is left."""
-    database = site.store.database
+    database = installation.store.database
     if ids := [name for (name,) in doomed[labels]]:
-        unlearn(site, labels.c.id.in_(sa.bindparam("ids", ids, expanding=True, literal_execute=True)))
+        unlearn(installation, labels.c.id.in_(sa.bindparam("ids", ids, expanding=True, literal_execute=True)))
     for table in sorted(doomed, key=lambda table: (table is not copies, table is bodies)):
         names = [f"key_{column.name}" for column in table.primary_key]
         delete = table.delete().where(*(c == sa.bindparam(f"key_{c.name}") for c in table.primary_key))
@@ -164,8 +166,8 @@ def _remove(site: Site, doomed: Keys) -> None:
             with database.write() as connection:
                 connection.execute(delete, [dict(zip(names, key, strict=True)) for key in batch])
     with database.write() as connection:
-        site.store.marks.add(connection, rules.CHANGES)
-    site.sync()
+        installation.store.shared.add(connection, rules.CHANGES)
+    installation.sync()
     if database.is_sqlite:
         with database.read() as connection:  # the log still holds the pages as they were
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():

@@ -6,30 +6,30 @@ from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.preferences import describe
 from hamgate.daemon.bot.turn import Turn
 from hamgate.daemon.config.values import probability
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import counted
 from hamgate.daemon.learning.sync import want_retraining
-from hamgate.daemon.text import counted
 
 EXAMPLES = 5
 _DONE = {"deliver": "delivered", "tag": "tagged", "quarantine": "held", "reject": "refused"}
 
 
 def status(turn: Turn, _: Command) -> None:
-    turn.say("\n".join(site_status(turn.site).lines()))
+    turn.say("\n".join(site_status(turn.installation).lines()))
 
 
 def retrain(turn: Turn, _: Command) -> None:
     if turn.speaker.waits:
-        version = models.retrain(turn.site)
+        version = models.retrain(turn.installation)
         turn.say(f"Model {version.id} was {version.status}: {version.reason}")
     else:
-        want_retraining(turn.site.store)
+        want_retraining(turn.installation.store)
         turn.say("Retraining has begun. `status` shows which model is live.")
     turn.steps.append(["note", "To go back to the model before, say `rollback`."])
 
 
 def rollback(turn: Turn, _: Command) -> None:
-    old, new = models.rollback(turn.site)
+    old, new = models.rollback(turn.installation)
     turn.steps.append(["note", "A rollback cannot be undone; `retrain` makes a new model."])
     turn.say(f"Rolled back model {old.id}. {f'Model {new.id}' if new else 'The starter model'} is live.")
 
@@ -44,9 +44,11 @@ def _changes(command: Command) -> dict[str, float | None]:
 
 def preview_threshold(turn: Turn, command: Command) -> None:
     if not command.words:
-        return turn.say(f"{describe(turn.site.policy.site_bands)} To try another, say `threshold 0.8`.")
+        return turn.say(
+            f"{describe(turn.installation.policy.site_bands)} To try another, say `threshold 0.8`."
+        )
     action, value = command.words
-    shifts = rules.preview_thresholds(turn.site, _changes(command), examples=EXAMPLES)
+    shifts = rules.preview_thresholds(turn.installation, _changes(command), examples=EXAMPLES)
     total = counted(sum(shift.messages for shift in shifts), "message")
     turn.say(f"In the last week, the {action} threshold at {value} would have changed {total}.")
     for shift in shifts:
@@ -58,6 +60,10 @@ def preview_threshold(turn: Turn, command: Command) -> None:
 
 
 def set_threshold(turn: Turn, command: Command) -> None:
-    turn.steps.append(["site thresholds", rules.set_site_thresholds(turn.site, _changes(command))])
-    others = " This is in one node's config file; edit the others too." if turn.site.settings.database else ""
-    turn.say(f"Done. {describe(turn.site.policy.site_bands)}{others}")
+    turn.steps.append(["site thresholds", rules.set_site_thresholds(turn.installation, _changes(command))])
+    others = (
+        " This is in one node's config file; edit the others too."
+        if turn.installation.settings.database
+        else ""
+    )
+    turn.say(f"Done. {describe(turn.installation.policy.site_bands)}{others}")

@@ -3,10 +3,10 @@
 import re
 from email.utils import mktime_tz, parsedate_tz
 
+from hamgate.daemon.checks.dkim import signed_by_author
+from hamgate.daemon.core.addresses import named_in_to, plain
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER
-from hamgate.daemon.screening.addresses import named_in_to, plain
-from hamgate.daemon.screening.dkim import signed_by_author
-from hamgate.daemon.site import Site
 from hamgate.daemon.store.inbox import Letter
 from hamgate.features import Mail
 
@@ -33,17 +33,19 @@ def is_automatic(letter: Letter, mail: Mail) -> bool:
     )
 
 
-def is_authenticated(site: Site, letter: Letter, mail: Mail) -> bool:
+def is_authenticated(installation: Installation, letter: Letter, mail: Mail) -> bool:
     """Whether From is proven, and the letter was written lately and to us.
 
     A signature stays valid wherever a message is sent on to, so without the last two anyone could hand us
     a message that this person once wrote to them.
     """
-    if not (site.settings.bot.trust_authenticated and _is_to_us(letter, mail) and _is_fresh(letter, mail)):
+    if not (
+        installation.settings.bot.trust_authenticated and _is_to_us(letter, mail) and _is_fresh(letter, mail)
+    ):
         return False
     if mail.authenticated is not None:
         return mail.authenticated
-    return signed_by_author(letter.raw, mail.from_address, site.settings.resolver)
+    return signed_by_author(letter.raw, mail.from_address, installation.settings.resolver)
 
 
 def _is_to_us(letter: Letter, mail: Mail) -> bool:

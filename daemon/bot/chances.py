@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import groupby
 
 from hamgate.daemon.actions import models
-from hamgate.daemon.screening.policy import Policy
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.policy.decide import Policy
 from hamgate.daemon.store.quarantine import DamagedMessage, Held
 from hamgate.features import parse
 
@@ -17,25 +17,27 @@ log = logging.getLogger(__name__)
 RESCORED = "bot:rescored"
 
 
-def rescore_if_retrained(site: Site) -> None:
+def rescore_if_retrained(installation: Installation) -> None:
     """A rollback counts too, since it withdraws the chances that have not been told yet."""
-    version = str(live.id if (live := models.live(site)) else 0)
-    if site.store.marks.texts(RESCORED).get("", "0") != version:
-        site.sync()
-        log.info("after model %s, %d held messages look good", version, rescore(site))
-        site.store.marks.set_text(RESCORED, version)
+    version = str(live.id if (live := models.live(installation)) else 0)
+    if installation.store.shared.texts(RESCORED).get("", "0") != version:
+        installation.sync()
+        log.info("after model %s, %d held messages look good", version, rescore(installation))
+        installation.store.shared.set_text(RESCORED, version)
 
 
-def rescore(site: Site) -> int:
-    model, policy = site.screener.model, site.policy
+def rescore(installation: Installation) -> int:
+    model, policy = installation.screener.model, installation.policy
     found: dict[str, tuple[str, float]] = {}
-    for _, group in groupby(site.store.bot.news.waiting(), lambda row: row.body):
+    for _, group in groupby(installation.store.bot.news.waiting(), lambda row: row.body):
         rows = list(group)
         with suppress(DamagedMessage):
-            mail = parse(site.store.quarantine.raw(rows[0]), site.settings.context(rows[0].sender))
+            mail = parse(
+                installation.store.quarantine.raw(rows[0]), installation.settings.context(rows[0].sender)
+            )
             now = model.probability(mail)
             found |= {row.id: (row.owner, now) for row in rows if _now_passes(policy, row, now)}
-    site.store.bot.news.set_chances(found)
+    installation.store.bot.news.set_chances(found)
     return len(found)
 
 

@@ -20,9 +20,9 @@ from hamgate.daemon.bot.conversation import converse
 from hamgate.daemon.bot.post import post_json
 from hamgate.daemon.bot.render import as_chat, as_text
 from hamgate.daemon.bot.turn import Speaker
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
-from hamgate.daemon.text import one_line
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.installation import Installation
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +32,16 @@ PATIENCE_SECONDS = 2.0  # Slack gives up after 3
 _late: set[asyncio.Task[None]] = set()
 
 
-def routes(site: Site) -> list[web.RouteDef]:
+def routes(installation: Installation) -> list[web.RouteDef]:
     return [
-        web.post("/chat/slack", partial(_slack, site)),
-        web.post("/chat/mattermost", partial(_mattermost, site)),
+        web.post("/chat/slack", partial(_slack, installation)),
+        web.post("/chat/mattermost", partial(_mattermost, installation)),
     ]
 
 
-async def _slack(site: Site, request: web.Request) -> web.Response:
+async def _slack(installation: Installation, request: web.Request) -> web.Response:
     """Slack signs "v0:TIMESTAMP:BODY" with HMAC-SHA256, and sends &, < and > as entities."""
-    settings = site.settings.bot.slack
+    settings = installation.settings.bot.slack
     if not settings.signing_secret:
         raise web.HTTPNotFound
     body, stamp = await _body(request), request.headers.get("X-Slack-Request-Timestamp", "")
@@ -49,21 +49,23 @@ async def _slack(site: Site, request: web.Request) -> web.Response:
         raise web.HTTPUnauthorized(text="The timestamp is missing or stale.")
     signed = hmac.new(settings.signing_secret.encode(), b"v0:%b:%b" % (stamp.encode(), body), hashlib.sha256)
     _require(request.headers.get("X-Slack-Signature", ""), f"v0={signed.hexdigest()}")
-    if not await asyncio.to_thread(site.store.bot.turns.take, f"slack:{signed.hexdigest()}"):
+    if not await asyncio.to_thread(installation.store.bot.turns.take, f"slack:{signed.hexdigest()}"):
         raise web.HTTPConflict(text="This request was already answered.")
     form = _form(body)
-    return await _respond(site, "slack", settings.users, form | {"text": html.unescape(form.get("text", ""))})
+    return await _respond(
+        installation, "slack", settings.users, form | {"text": html.unescape(form.get("text", ""))}
+    )
 
 
-async def _mattermost(site: Site, request: web.Request) -> web.Response:
-    settings = site.settings.bot.mattermost
+async def _mattermost(installation: Installation, request: web.Request) -> web.Response:
+    settings = installation.settings.bot.mattermost
     if not settings.token:
         raise web.HTTPNotFound
     form = _form(await _body(request))
     _require(
         form.get("token") or request.headers.get("Authorization", "").removeprefix("Token "), settings.token
     )
-    return await _respond(site, "mattermost", settings.users, form)
+    return await _respond(installation, "mattermost", settings.users, form)
 
 
 async def _body(request: web.Request) -> bytes:
@@ -79,14 +81,18 @@ def _require(given: str, expected: str) -> None:
         raise web.HTTPUnauthorized(text="The signature or token is wrong.")
 
 
-async def _respond(site: Site, service: str, users: tuple[str, ...], form: Mapping[str, str]) -> web.Response:
+async def _respond(
+    installation: Installation, service: str, users: tuple[str, ...], form: Mapping[str, str]
+) -> web.Response:
     """Everyone in a workspace can run a slash command, so a genuine request is not yet an admin's."""
     if (user := form.get("user_id", "")) not in users:
         refusal = (
             f"This is for admins. To become one, have {one_line(user, 40)} added to bot.{service}.users."
         )
         return web.json_response(_private(service, refusal))
-    work = asyncio.create_task(asyncio.to_thread(_answer, site, f"{service}:{user}", form.get("text", "")))
+    work = asyncio.create_task(
+        asyncio.to_thread(_answer, installation, f"{service}:{user}", form.get("text", ""))
+    )
     url = form.get("response_url")
     await asyncio.wait([work], timeout=PATIENCE_SECONDS if url else None)
     if work.done() or not url:
@@ -96,9 +102,9 @@ async def _respond(site: Site, service: str, users: tuple[str, ...], form: Mappi
     return web.json_response(_private(service, "Working on it."))
 
 
-def _answer(site: Site, name: str, text: str) -> str:
+def _answer(installation: Installation, name: str, text: str) -> str:
     try:
-        return as_text(converse(site, Speaker(name, None, admin=True), text).sections)
+        return as_text(converse(installation, Speaker(name, None, admin=True), text).sections)
     except HamgateError as error:
         return f"That failed: {error}"
 

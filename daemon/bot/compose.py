@@ -12,15 +12,15 @@ from email.utils import formatdate
 from typing import NamedTuple
 from urllib.parse import quote
 
-from hamgate.daemon.bot import tokens
+from hamgate.daemon.actions import tokens
 from hamgate.daemon.bot.quoting import MARKER
 from hamgate.daemon.bot.render import as_html, as_text
 from hamgate.daemon.bot.reply import Reply, Section
-from hamgate.daemon.bot.settings import at_domain
+from hamgate.daemon.config.bot import at_domain
+from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER, own_mark
-from hamgate.daemon.screening.addresses import domain_of
-from hamgate.daemon.site import Site
-from hamgate.daemon.text import one_line
 from hamgate.features import Mail
 
 DAY = 86400
@@ -37,8 +37,8 @@ class Reference(NamedTuple):
     page: str
     token: str
 
-    def holder(self, site: Site) -> str | None:
-        return tokens.verify(site, self.token, f"page {self.page}")
+    def holder(self, installation: Installation) -> str | None:
+        return tokens.verify(installation, self.token, f"page {self.page}")
 
 
 def reference_in(mail: Mail) -> Reference | None:
@@ -48,19 +48,21 @@ def reference_in(mail: Mail) -> Reference | None:
     return None
 
 
-def is_mailable(site: Site, owner: str) -> bool:
+def is_mailable(installation: Installation, owner: str) -> bool:
     """Whether the bot writes to this address: a person at one of the site's domains, and not itself."""
-    settings = site.settings
+    settings = installation.settings
     ours = domain_of(owner) in settings.domains and len(owner.encode()) <= 254
     return (
         ours and bool(_MAILABLE.fullmatch(owner)) and owner not in settings.bot.addresses((domain_of(owner),))
     )
 
 
-def admins(site: Site) -> list[str]:
-    named = site.settings.bot.admins or [f"postmaster@{domain}" for domain in site.settings.domains[:1]]
-    owners = dict.fromkeys(site.policy.owner(address) for address in named)
-    return [owner for owner in owners if is_mailable(site, owner)]
+def admins(installation: Installation) -> list[str]:
+    named = installation.settings.bot.admins or [
+        f"postmaster@{domain}" for domain in installation.settings.domains[:1]
+    ]
+    owners = dict.fromkeys(installation.policy.owner(address) for address in named)
+    return [owner for owner in owners if is_mailable(installation, owner)]
 
 
 def answer_subject(mail: Mail) -> str:
@@ -71,11 +73,17 @@ def answer_subject(mail: Mail) -> str:
 
 
 def compose(
-    site: Site, to: str, subject: str, reply: Reply, *, answering: Mail | None = None, link: str | None = None
+    installation: Installation,
+    to: str,
+    subject: str,
+    reply: Reply,
+    *,
+    answering: Mail | None = None,
+    link: str | None = None,
 ) -> bytes:
     """`to` must be mailable."""
-    bot = at_domain(site.settings.bot.address, domain_of(to))
-    token = tokens.issue(site, to, f"page {reply.page}", site.settings.bot.token_days * DAY)
+    bot = at_domain(installation.settings.bot.address, domain_of(to))
+    token = tokens.issue(installation, to, f"page {reply.page}", installation.settings.bot.token_days * DAY)
     reference = f"hamgate.{reply.page}.{token}"
     message_id = f"<{reference}@{domain_of(bot)}>"
     headers = {
@@ -86,7 +94,7 @@ def compose(
         "Message-ID": message_id,
         "Auto-Submitted": "auto-replied" if answering else "auto-generated",
         "X-Auto-Response-Suppress": "All",
-        OWN_HEADER: own_mark(site.store, message_id),
+        OWN_HEADER: own_mark(installation.store, message_id),
         "MIME-Version": "1.0",
         "Content-Type": f'multipart/alternative; boundary="{_BOUNDARY}"',
     }

@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 from hamgate.daemon.bot import admin, handling, preferences, reports, undoing
 from hamgate.daemon.bot.commands import MAX_CHARACTERS, MAX_COMMANDS, Command, parse_commands
 from hamgate.daemon.bot.reply import Reply, inert
-from hamgate.daemon.bot.settings import at_domain
 from hamgate.daemon.bot.turn import Speaker, Turn
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.screening.addresses import domain_of
-from hamgate.daemon.site import Site
+from hamgate.daemon.config.bot import at_domain
+from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.bot import Page
 from hamgate.daemon.store.database import StoreError
 
@@ -32,32 +32,32 @@ ADMIN_HELP = """\
 `threshold 0.8` or `threshold quarantine 0.95` shows what would have changed last week, then asks."""
 
 
-def converse(site: Site, speaker: Speaker, text: str) -> Reply:
+def converse(installation: Installation, speaker: Speaker, text: str) -> Reply:
     """For channels without threads, where numbers refer to the last thing that the speaker was shown."""
     commands = parse_commands(text) if text.strip() else [Command("help")]
-    page = site.store.bot.pages.latest(speaker.name, site_wide=speaker.owner is None)
-    reply, shown = answer(site, speaker, commands, page)
-    site.store.quarantine.mark_shown(shown)
+    page = installation.store.bot.pages.latest(speaker.name, site_wide=speaker.owner is None)
+    reply, shown = answer(installation, speaker, commands, page)
+    installation.store.quarantine.mark_shown(shown)
     return reply
 
 
 def answer(
-    site: Site, speaker: Speaker, commands: Sequence[Command], page: Page | None
+    installation: Installation, speaker: Speaker, commands: Sequence[Command], page: Page | None
 ) -> tuple[Reply, list[str]]:
     """Returns the reply, and the held rows that it lists."""
-    turn = Turn(site, speaker, page)
+    turn = Turn(installation, speaker, page)
     for command in commands:
         _carry_out(turn, command)
     if not commands:
         turn.say("I found no command in that. Put yours first, as in `release 1`, or say `help`.")
     if turn.taught:
-        site.sync()
+        installation.sync()
     ids = turn.listed or (page.ids if page else [])
     pending = pack(turn.pending)
     if page and all(command.verb in ("unclear", "help") for command in commands):  # the question still stands
-        pending = site.store.bot.pages.take_pending(page)
+        pending = installation.store.bot.pages.take_pending(page)
     new = Page.new(speaker.name, ids, site_wide=speaker.owner is None, pending=pending)
-    site.store.bot.pages.add([new])
+    installation.store.bot.pages.add([new])
     return Reply(turn.sections, new.id), turn.shown
 
 
@@ -72,7 +72,7 @@ def _carry_out(turn: Turn, command: Command) -> None:
         text = str(error)
         turn.say(f"{text[:1].upper()}{text[1:].removesuffix('.')}.")
     if turn.steps:
-        turn.site.store.bot.deeds.add(turn.speaker.name, turn.steps)
+        turn.installation.store.bot.deeds.add(turn.speaker.name, turn.steps)
         turn.steps = []
 
 
@@ -83,7 +83,7 @@ def pack(commands: Sequence[Command]) -> str | None:
 
 
 def _take_pending(turn: Turn) -> list[Command]:
-    packed = turn.page and turn.site.store.bot.pages.take_pending(turn.page)
+    packed = turn.page and turn.installation.store.bot.pages.take_pending(turn.page)
     if not packed:
         raise HamgateError("nothing is waiting to be confirmed")
     plain = json.loads(packed)
@@ -103,7 +103,7 @@ def _no(turn: Turn, _: Command) -> None:
 def _help(turn: Turn, _: Command) -> None:
     turn.say(f"{HELP}\n{ADMIN_HELP}" if turn.speaker.admin else HELP)
     if turn.owner:
-        bot, domain = turn.site.settings.bot, domain_of(turn.owner)
+        bot, domain = turn.installation.settings.bot, domain_of(turn.owner)
         spam, ham = at_domain(bot.spam_address, domain), at_domain(bot.ham_address, domain)
         turn.say(f"Forward missed spam to {spam} and good mail to {ham}, best as attachments.")
 

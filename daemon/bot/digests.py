@@ -13,15 +13,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from hamgate.daemon.actions.links import personal_link
 from hamgate.daemon.bot import compose
 from hamgate.daemon.bot.reply import Item, Reply, Section
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
-from hamgate.daemon.smtp.outbox import Deferred, Outbox, Refused
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import counted
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.relay.outbox import Deferred, Outbox, Refused
 from hamgate.daemon.store.bot import Page
 from hamgate.daemon.store.bot_digests import Story
-from hamgate.daemon.text import counted
-from hamgate.daemon.web.links import personal_link
 
 log = logging.getLogger(__name__)
 
@@ -62,47 +62,56 @@ class Tally:
     """Messages that neither an owner nor an admin could be told of."""
 
 
-def send_digests(site: Site, *, only: str | None = None) -> Tally:
+def send_digests(installation: Installation, *, only: str | None = None) -> Tally:
     """To everyone who has news, or only to one person."""
     if only is not None:
-        with _lease(site):
-            return _Run(site, _owners(site, only)).send_all()
-    site.store.marks.set_text(OWED, repr(time.time()))
-    return send_owed(site)
+        with _lease(installation):
+            return _Run(installation, _owners(installation, only)).send_all()
+    installation.store.shared.set_text(OWED, repr(time.time()))
+    return send_owed(installation)
 
 
-def send_owed(site: Site) -> Tally:
+def send_owed(installation: Installation) -> Tally:
     """Serve those who had news when the last run fell due, and have had no digest since."""
-    marks, news = site.store.marks, site.store.bot.news
+    marks, news = installation.store.shared, installation.store.bot.news
     if not (due := marks.texts(OWED).get("")):
         return Tally()
-    with _lease(site):
+    with _lease(installation):
         served = news.told_since(float(due))
         owners = {owner: n for owner, n in news.owners(float(due)).items() if owner not in served}
-        tally = _Run(site, owners).send_all()
+        tally = _Run(installation, owners).send_all()
         if not tally.deferred and marks.texts(OWED).get("") == due:
             marks.set_text(OWED, "")
         return tally
 
 
 @contextmanager
-def _lease(site: Site) -> Iterator[None]:
-    if not site.store.bot.turns.take(LEASE, again_after=LEASE_SECONDS):
+def _lease(installation: Installation) -> Iterator[None]:
+    if not installation.store.bot.turns.take(LEASE, again_after=LEASE_SECONDS):
         raise Busy("digests are being sent already")
     try:
         yield
     finally:
-        site.store.bot.turns.give_back(LEASE)
+        installation.store.bot.turns.give_back(LEASE)
 
 
-def _owners(site: Site, only: str | None) -> dict[str, int]:
-    return {owner: n for owner, n in site.store.bot.news.owners(time.time()).items() if only in (None, owner)}
+def _owners(installation: Installation, only: str | None) -> dict[str, int]:
+    return {
+        owner: n
+        for owner, n in installation.store.bot.news.owners(time.time()).items()
+        if only in (None, owner)
+    }
 
 
 class _Run:
-    def __init__(self, site: Site, owners: dict[str, int]) -> None:
-        self.site, self.outbox, self.owners, self.tally = site, Outbox(site.settings), owners, Tally()
-        self.nobody = {owner for owner in owners if not compose.is_mailable(site, owner)}
+    def __init__(self, installation: Installation, owners: dict[str, int]) -> None:
+        self.installation, self.outbox, self.owners, self.tally = (
+            installation,
+            Outbox(installation.settings),
+            owners,
+            Tally(),
+        )
+        self.nobody = {owner for owner in owners if not compose.is_mailable(installation, owner)}
 
     def send_all(self) -> Tally:
         with self.outbox:
@@ -112,17 +121,17 @@ class _Run:
 
     def _to_owners(self) -> None:
         for batch in _batches(sorted(self.owners.keys() - self.nobody)):
-            self._send(personal(self.site, {owner: self.owners[owner] for owner in batch}))
-            self.site.store.bot.turns.take(LEASE, again_after=0)
+            self._send(personal(self.installation, {owner: self.owners[owner] for owner in batch}))
+            self.installation.store.bot.turns.take(LEASE, again_after=0)
 
     def _to_admins(self) -> None:
         owners, before = {owner: self.owners[owner] for owner in self.nobody}, self.tally.digests
-        self._send(ownerless(self.site, owners))
+        self._send(ownerless(self.installation, owners))
         if self.tally.digests == before:
             self.tally.unowned = sum(owners.values())
 
     def _send(self, digests: Sequence[Digest]) -> None:
-        store = self.site.store
+        store = self.installation.store
         pages = [Page.new(d.to, [story.id for story in d.stories], site_wide=d.site_wide) for d in digests]
         store.bot.pages.add(pages)
         told: dict[Story, None] = {}
@@ -140,11 +149,11 @@ class _Run:
             self.tally.messages += len(shown)
 
     def _deliver(self, digest: Digest, page: Page) -> bool:
-        site, reply = self.site, Reply(sections(self.site, digest), page.id)
-        link = None if digest.site_wide else personal_link(site, digest.to)
+        installation, reply = self.installation, Reply(sections(self.installation, digest), page.id)
+        link = None if digest.site_wide else personal_link(installation, digest.to)
         try:
             self.outbox.send(
-                "", digest.to, compose.compose(site, digest.to, digest.subject, reply, link=link)
+                "", digest.to, compose.compose(installation, digest.to, digest.subject, reply, link=link)
             )
         except (Refused, Deferred) as error:
             log.warning("no digest for <%s>: %s", digest.to, error)
@@ -160,31 +169,33 @@ def _batches(owners: Sequence[str]) -> Iterator[Sequence[str]]:
     return (owners[start : start + BATCH_OWNERS] for start in range(0, len(owners), BATCH_OWNERS))
 
 
-def preview(site: Site, only: str | None) -> Iterator[Digest]:
+def preview(installation: Installation, only: str | None) -> Iterator[Digest]:
     """The digests that a run would send now."""
-    owners = _owners(site, only)
-    for batch in _batches(sorted(owner for owner in owners if compose.is_mailable(site, owner))):
-        yield from personal(site, {owner: owners.pop(owner) for owner in batch})
-    yield from ownerless(site, owners)
+    owners = _owners(installation, only)
+    for batch in _batches(sorted(owner for owner in owners if compose.is_mailable(installation, owner))):
+        yield from personal(installation, {owner: owners.pop(owner) for owner in batch})
+    yield from ownerless(installation, owners)
 
 
-def personal(site: Site, owners: dict[str, int]) -> list[Digest]:
+def personal(installation: Installation, owners: dict[str, int]) -> list[Digest]:
     """`owners` says how much news each has. Questions ride along, and never cause a digest."""
-    news, names = site.store.bot.news, list(owners)
+    news, names = installation.store.bot.news, list(owners)
     questions = news.questions(names, time.time() - QUESTION_DAYS * DAY, QUESTIONS)
     return [
         Digest(owner, stories + questions.get(owner, []), max(owners[owner] - len(stories), 0))
-        for owner, stories in news.stories(names, site.settings.bot.digest_size).items()
+        for owner, stories in news.stories(names, installation.settings.bot.digest_size).items()
     ]
 
 
-def ownerless(site: Site, owners: dict[str, int]) -> list[Digest]:
-    size, stories = site.settings.bot.digest_size, list[Story]()
+def ownerless(installation: Installation, owners: dict[str, int]) -> list[Digest]:
+    size, stories = installation.settings.bot.digest_size, list[Story]()
     for batch in _batches(list(owners)):
-        found = [story for own in site.store.bot.news.stories(batch, size).values() for story in own]
+        found = [story for own in installation.store.bot.news.stories(batch, size).values() for story in own]
         stories = heapq.nsmallest(size, stories + found, key=lambda story: (story.rank, story.at))
     unlisted = max(sum(owners.values()) - len(stories), 0)
-    return [Digest(admin, stories, unlisted, site_wide=True) for admin in compose.admins(site) if stories]
+    return [
+        Digest(admin, stories, unlisted, site_wide=True) for admin in compose.admins(installation) if stories
+    ]
 
 
 _HEADINGS = {
@@ -194,7 +205,7 @@ _HEADINGS = {
 }
 
 
-def sections(site: Site, digest: Digest) -> list[Section]:
+def sections(installation: Installation, digest: Digest) -> list[Section]:
     reader = None if digest.site_wide else digest.to
     result = [Section("You get this as an admin: its recipients have no digest.")] if digest.site_wide else []
     for kind, group in groupby(enumerate(digest.stories, 1), lambda pair: pair[1].kind):
@@ -203,6 +214,6 @@ def sections(site: Site, digest: Digest) -> list[Section]:
         result.append(Section(_HEADINGS[kind].format(items[0].number), items))
     if digest.unlisted:
         result.append(Section(f"{digest.unlisted:,} more will be in later digests. `list` shows them now."))
-    days = site.settings.retention.quarantine_days
+    days = installation.settings.retention.quarantine_days
     advice = "Reply with `release 1`, `why 1`, `allow 1`, `block 1` or `help`."
     return [*result, Section(f"{advice} Held mail is kept for {days:g} days.")]

@@ -16,13 +16,13 @@ from hamgate.daemon.bot.parts import read_body
 from hamgate.daemon.bot.quoting import own_words
 from hamgate.daemon.bot.reply import Reply, Section, inert
 from hamgate.daemon.bot.reports import read_report
-from hamgate.daemon.bot.settings import at_domain
 from hamgate.daemon.bot.turn import Speaker
-from hamgate.daemon.screening.addresses import domain_of, plain
-from hamgate.daemon.site import Site
+from hamgate.daemon.config.bot import at_domain
+from hamgate.daemon.core.addresses import domain_of, plain
+from hamgate.daemon.core.text import counted
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.bot import Page
 from hamgate.daemon.store.inbox import Letter
-from hamgate.daemon.text import counted
 from hamgate.features import Mail, parse
 
 HOUR, DAY = 3600, 86400
@@ -34,45 +34,45 @@ _NOT_REQUESTS = ("yes", "no", "help", "unclear", "too much")
 
 @dataclass
 class Request:
-    site: Site
+    installation: Installation
     mail: Mail
     owner: str
     commands: list[Command]
 
 
-def handle(site: Site, letter: Letter) -> str:
+def handle(installation: Installation, letter: Letter) -> str:
     """Returns what was done, for the log."""
-    mail = parse(letter.raw, site.settings.context(letter.sender))
+    mail = parse(letter.raw, installation.settings.context(letter.sender))
     if is_automatic(letter, mail):
         return "ignored: it is automatic"
-    if not compose.is_mailable(site, owner := site.policy.owner(mail.from_address)):
+    if not compose.is_mailable(installation, owner := installation.policy.owner(mail.from_address)):
         return "ignored: it is not from one of our domains"
-    if site.store.bot.turns.count("answer", owner, HOUR) >= ANSWERS_AN_HOUR:
+    if installation.store.bot.turns.count("answer", owner, HOUR) >= ANSWERS_AN_HOUR:
         return "ignored: too many in an hour"
-    if kind := _report_kind(site, letter):
-        request = Request(site, mail, owner, [read_report(kind, mail, read_body(letter.raw))])
+    if kind := _report_kind(installation, letter):
+        request = Request(installation, mail, owner, [read_report(kind, mail, read_body(letter.raw))])
         reference = None
     else:
-        request = Request(site, mail, owner, _commands(letter, mail))
+        request = Request(installation, mail, owner, _commands(letter, mail))
         reference = compose.reference_in(mail)
-    holder = reference.holder(site) if reference else None
+    holder = reference.holder(installation) if reference else None
     if holder not in (None, owner):
         return _tell_unasked(request, _NOT_YOURS)
-    pages = site.store.bot.pages
+    pages = installation.store.bot.pages
     page = pages.get(owner, reference.page) if reference else pages.latest(owner)
     if holder:
-        admin = owner in compose.admins(site)
+        admin = owner in compose.admins(installation)
         site_wide = admin and page is not None and page.site_wide
         return _obey(request, Speaker(owner, None if site_wide else owner, admin, waits=False), page)
     # An authenticated sender is known only by their domain, which is not enough to act on the whole site.
     grand = any(command.verb in ADMIN_VERBS for command in request.commands) or (page and page.site_wide)
-    if not (grand and owner in compose.admins(site)) and is_authenticated(site, letter, mail):
+    if not (grand and owner in compose.admins(installation)) and is_authenticated(installation, letter, mail):
         return _obey(request, Speaker(owner, owner), page and page._replace(pending=None))
     return _ask_to_confirm(request, page)
 
 
-def _report_kind(site: Site, letter: Letter) -> str | None:
-    bot, recipient = site.settings.bot, plain(letter.recipient)
+def _report_kind(installation: Installation, letter: Letter) -> str | None:
+    bot, recipient = installation.settings.bot, plain(letter.recipient)
     names = {bot.spam_address: "spam", bot.ham_address: "ham"}
     return next(
         (kind for name, kind in names.items() if at_domain(name, domain_of(recipient)) == recipient), None
@@ -89,19 +89,19 @@ def _commands(letter: Letter, mail: Mail) -> list[Command]:
 
 
 def _obey(request: Request, speaker: Speaker, page: Page | None) -> str:
-    site, mail, turns = request.site, request.mail, request.site.store.bot.turns
+    installation, mail, turns = request.installation, request.mail, request.installation.store.bot.turns
     identity = repr((request.owner, mail.message_id, mail.header("Date"), request.commands))
     once = f"letter:{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
     if mail.message_id and turns.taken(once):
         return "ignored: it was already answered"
     if not request.commands and not _may_write_unasked(request):  # it may be a robot that does not say so
         return "ignored: too many without a command"
-    reply, shown = answer(site, speaker, request.commands, page)
+    reply, shown = answer(installation, speaker, request.commands, page)
     turns.add("answer", request.owner)
     if turns.count("answer", request.owner, HOUR) >= ANSWERS_AN_HOUR:
         reply = reply._replace(sections=[*reply.sections, Section(_PAUSE)])
     _queue(request, compose.answer_subject(mail), reply)
-    site.store.quarantine.mark_shown(shown)
+    installation.store.quarantine.mark_shown(shown)
     turns.take(once)
     return f"answered {', '.join(command.verb for command in request.commands) or 'with a hint'}"
 
@@ -129,13 +129,13 @@ def _tell_unasked(request: Request, text: str, about: Page | None = None, pendin
         return "ignored: it is unproven, and its owner has been asked enough"
     ids, site_wide = (about.ids, about.site_wide) if about else ([], False)
     page = Page.new(request.owner, ids, site_wide=site_wide, pending=pending)
-    request.site.store.bot.pages.add([page])
+    request.installation.store.bot.pages.add([page])
     _queue(request, "Was this you?" if pending else "Your mail filter", Reply([Section(text)], page.id))
     return "unproven: wrote to the mailbox's owner"
 
 
 def _may_write_unasked(request: Request) -> bool:
-    turns, owner = request.site.store.bot.turns, request.owner
+    turns, owner = request.installation.store.bot.turns, request.owner
     limits = (owner, HOUR, UNASKED_AN_HOUR), (owner, DAY, UNASKED_A_DAY), (None, HOUR, UNASKED_AN_HOUR_IN_ALL)
     if any(turns.count("unasked", whom, seconds) >= most for whom, seconds, most in limits):
         return False
@@ -144,8 +144,8 @@ def _may_write_unasked(request: Request) -> bool:
 
 
 def _queue(request: Request, subject: str, reply: Reply) -> None:
-    raw = compose.compose(request.site, request.owner, subject, reply, answering=request.mail)
-    request.site.store.bot.unsent.add("mail", request.owner, raw)
+    raw = compose.compose(request.installation, request.owner, subject, reply, answering=request.mail)
+    request.installation.store.bot.unsent.add("mail", request.owner, raw)
 
 
 _UNSURE = "A message came in your name, but I cannot be sure that you sent it, so I have done nothing."

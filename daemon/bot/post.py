@@ -7,9 +7,9 @@ import urllib.error
 import urllib.request
 from http.client import HTTPException
 
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
-from hamgate.daemon.smtp.outbox import Outbox, Refused
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.relay.outbox import Outbox, Refused
 from hamgate.daemon.store.bot import Parcel
 
 log = logging.getLogger(__name__)
@@ -18,11 +18,11 @@ WEBHOOK_SECONDS = 5
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 900
 
 
-def send_due(site: Site) -> None:
-    unsent = site.store.bot.unsent
+def send_due(installation: Installation) -> None:
+    unsent = installation.store.bot.unsent
     while parcel := unsent.take():
         try:
-            _send(site, parcel)
+            _send(installation, parcel)
         except Refused as error:
             log.warning("gave up on a message by %s: %s", parcel.channel, error)
         except HamgateError as error:
@@ -32,16 +32,16 @@ def send_due(site: Site) -> None:
         unsent.done(parcel)
 
 
-def _send(site: Site, parcel: Parcel) -> None:
+def _send(installation: Installation, parcel: Parcel) -> None:
     if parcel.channel == "mail":
-        with Outbox(site.settings) as outbox:
+        with Outbox(installation.settings) as outbox:
             outbox.send("", parcel.owner, parcel.body)
-    elif url := webhooks(site).get(parcel.channel):
+    elif url := webhooks(installation).get(parcel.channel):
         post_json(url, json.loads(parcel.body))
 
 
-def webhooks(site: Site) -> dict[str, str]:
-    bot = site.settings.bot
+def webhooks(installation: Installation) -> dict[str, str]:
+    bot = installation.settings.bot
     urls = {"slack": bot.slack.webhook, "mattermost": bot.mattermost.webhook}
     return {name: url for name, url in urls.items() if url}
 

@@ -6,8 +6,8 @@ from hamgate.daemon.actions import messages, rules
 from hamgate.daemon.bot.commands import Command, is_sender
 from hamgate.daemon.bot.reply import inert
 from hamgate.daemon.bot.turn import Target, Turn
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.screening.policy import SITE, Bands
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.policy.decide import SITE, Bands
 
 ODDS_STEP = 2.5
 LIMITS = {"tag": (0.2, 0.999), "quarantine": (0.5, 0.9999)}
@@ -21,7 +21,7 @@ def set_entry(turn: Turn, command: Command) -> None:
 
     def act(target: Target) -> str:
         sender, held = (target.id, False) if is_sender(target.id) else _sender_of(turn, target)
-        previous = rules.set_entry(turn.site, scope, sender, kind)
+        previous = rules.set_entry(turn.installation, scope, sender, kind)
         if previous != kind:
             turn.steps.append(["entry", scope, sender, previous])
         sender = inert(sender, 320)
@@ -39,7 +39,7 @@ def set_entry(turn: Turn, command: Command) -> None:
 
 def _sender_of(turn: Turn, target: Target) -> tuple[str, bool]:
     """A message's sender, and whether the message is held."""
-    message = messages.find(turn.site, target.id, owner=turn.owner)
+    message = messages.find(turn.installation, target.id, owner=turn.owner)
     seen = message.summary
     if not seen.sender:
         raise HamgateError("that is a bounce, which has no sender to put on a list")
@@ -53,15 +53,15 @@ def shift(turn: Turn, command: Command) -> None:
     if not (owner := turn.owner):
         raise HamgateError("for the whole site, name a value, as in `threshold 0.8`")
     factor = 1 / ODDS_STEP if command.verb == "stricter" else ODDS_STEP
-    before = turn.site.policy.bands(owner)._asdict()
+    before = turn.installation.policy.bands(owner)._asdict()
     after = {name: _moved(before[name], factor, *LIMITS[name]) for name in LIMITS if before[name] is not None}
     if all(value == before[name] for name, value in after.items()):
         raise HamgateError(f"the filter cannot be made any {command.verb}")
-    own = turn.site.store.rules.snapshot()["thresholds"].get(owner, {})
+    own = turn.installation.store.rules.snapshot()["thresholds"].get(owner, {})
     ceiling = own.get("reject") or 1.0
     values = {**own, **{name: min(value, ceiling) for name, value in after.items()}}
-    turn.steps.append(["own thresholds", owner, rules.set_own_thresholds(turn.site, owner, values)])
-    turn.say(f"The filter is now {command.verb} for you. {describe(turn.site.policy.bands(owner))}")
+    turn.steps.append(["own thresholds", owner, rules.set_own_thresholds(turn.installation, owner, values)])
+    turn.say(f"The filter is now {command.verb} for you. {describe(turn.installation.policy.bands(owner))}")
 
 
 def _moved(probability: float, factor: float, low: float, high: float) -> float:
@@ -76,7 +76,7 @@ def describe(bands: Bands) -> str:
 
 
 def settings(turn: Turn, _: Command) -> None:
-    scope, policy = turn.owner or SITE, turn.site.policy
+    scope, policy = turn.owner or SITE, turn.installation.policy
     entries = sorted(policy.entries(scope).items())
     lines = [describe(policy.bands(scope))]
     for kind, title in ("allow", "Allowed"), ("block", "Blocked"):

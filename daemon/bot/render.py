@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hamgate.daemon.bot.reply import Item, Section, percent
+from hamgate.daemon.bot.reply import Item, Section
+from hamgate.daemon.core.text import percent
 
 if TYPE_CHECKING:
     from jinja2 import Template

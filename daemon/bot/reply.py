@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from hamgate.daemon.core.text import one_line
 from hamgate.daemon.store.bot_digests import Story
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
-from hamgate.daemon.text import one_line
 
 Seen = Held | Event | Story
 
@@ -66,9 +66,3 @@ def subject_of(seen: Seen) -> str:
 
 def title_of(seen: Seen) -> str:
     return f"“{subject_of(seen)}” from {sender_of(seen)}"
-
-
-def percent(probability: float | None) -> str:
-    if probability is None:
-        return "unscored"
-    return f"{min(probability, 0.999) if probability < 1 else 1:.1%}".replace(".0%", "%")

@@ -7,10 +7,10 @@ from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.parts import Body
 from hamgate.daemon.bot.reply import title_of
 from hamgate.daemon.bot.turn import Turn
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import counted
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.store.history import Event
-from hamgate.daemon.text import counted
 from hamgate.features import Mail, excerpt
 
 MAX_ATTACHED, MAX_CHOICES = 500, 10
@@ -45,7 +45,7 @@ def _name(kind: str) -> str:
 def report(turn: Turn, command: Command) -> None:
     [kind], owner = command.words, turn.owner or ""
     lessons = [Lesson(raw, kind == "spam", owner=owner) for raw in command.attached]
-    taught = turn.site.learn(lessons, owner, sync=False)
+    taught = turn.installation.learn(lessons, owner, sync=False)
     turn.learned(taught.ids)
     lines = [f"Thank you. The filter has learned from {counted(taught.new, 'message')} of {_name(kind)}."]
     if rest := taught.read - taught.new:
@@ -64,9 +64,9 @@ def forwarded(turn: Turn, command: Command) -> None:
     if len(found) > 1:
         choices = [(event, event.outcome) for event in found[:MAX_CHOICES]]
         return turn.show(f"That matches several messages. Say which, as in `{kind} 1`.", choices)
-    if not turn.site.store.history.copy(found[0].id) and found[0].outcome != "held":
+    if not turn.installation.store.history.copy(found[0].id) and found[0].outcome != "held":
         raise HamgateError(f"I no longer have the original of {title_of(found[0])}. {HOW}")
-    turn.learned(labels.label(turn.site, found[0].id, kind == "spam", owner=turn.owner, sync=False))
+    turn.learned(labels.label(turn.installation, found[0].id, kind == "spam", owner=turn.owner, sync=False))
     return turn.say(f"Thank you. The filter has learned that {title_of(found[0])} is {_name(kind)}.")
 
 
@@ -74,7 +74,7 @@ def _originals(turn: Turn, message_id: str, author: str, subject: str) -> list[E
     """Some programs name the thread's previous message rather than this one, so the author must agree."""
 
     def search(text: str, **fields: str) -> list[Event]:
-        events = turn.site.store.history.search(text, owner=turn.owner, limit=200, offset=0, **fields)
+        events = turn.installation.store.history.search(text, owner=turn.owner, limit=200, offset=0, **fields)
         return [e for e in events if e.outcome != "deferred" and author in ("", e.from_address)]
 
     found = [e for e in search(message_id) if e.message_id == message_id] if message_id else []

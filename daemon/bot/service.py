@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from hamgate.daemon.actions.jobs import Job
 from hamgate.daemon.bot import alerts, letters, post
 from hamgate.daemon.bot.chances import rescore_if_retrained
 from hamgate.daemon.bot.digests import Busy, Tally, send_digests, send_owed
-from hamgate.daemon.runtime.jobs import Job
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.database import StoreError
 from hamgate.daemon.store.inbox import Letter
 
@@ -20,8 +20,8 @@ DAY = 86400
 LETTERS_A_STEP = 20
 
 
-def jobs(site: Site) -> list[Job]:
-    schedule = site.settings.bot.digest_schedule if site.settings.domains else None
+def jobs(installation: Installation) -> list[Job]:
+    schedule = installation.settings.bot.digest_schedule if installation.settings.domains else None
     return [
         Job("digests", schedule, partial(_digests, send_digests)),
         Job("owed digests", schedule and "@every 5m", partial(_digests, send_owed)),
@@ -30,41 +30,41 @@ def jobs(site: Site) -> list[Job]:
     ]
 
 
-def _digests(send: Callable[[Site], Tally], site: Site) -> None:
-    rescore_if_retrained(site)
+def _digests(send: Callable[[Installation], Tally], installation: Installation) -> None:
+    rescore_if_retrained(installation)
     with suppress(Busy):
-        tally = send(site)
+        tally = send(installation)
         if tally.digests:
             log.info("sent %d digests of %d held messages", tally.digests, tally.messages)
         if tally.unowned:
             text = f"{tally.unowned} held messages have no owner, and no admin's mailbox took their digest."
-            site.store.alerts.add("mail without an owner", text, quiet_seconds=DAY)
+            installation.store.alerts.add("mail without an owner", text, quiet_seconds=DAY)
 
 
-def expire(site: Site) -> None:
-    days = max(site.settings.retention.quarantine_days, site.settings.bot.token_days)
-    site.store.bot.expire(time.time() - days * DAY)
+def expire(installation: Installation) -> None:
+    days = max(installation.settings.retention.quarantine_days, installation.settings.bot.token_days)
+    installation.store.bot.expire(time.time() - days * DAY)
 
 
-def step(site: Site) -> None:
+def step(installation: Installation) -> None:
     """Called in a thread, a few times a second."""
-    if not site.settings.domains and not post.webhooks(site):
+    if not installation.settings.domains and not post.webhooks(installation):
         return
     for _ in range(LETTERS_A_STEP):
-        if not (letter := site.store.inbox.take()):
+        if not (letter := installation.store.inbox.take()):
             break
-        _read(site, letter)
-    alerts.queue_for_chat(site)
-    post.send_due(site)
+        _read(installation, letter)
+    alerts.queue_for_chat(installation)
+    post.send_due(installation)
 
 
-def _read(site: Site, letter: Letter) -> None:
+def _read(installation: Installation, letter: Letter) -> None:
     """If the store fails, the letter comes round again. Any other fault would only repeat itself."""
     try:
-        log.info("mail for the bot from <%s>: %s", letter.sender, letters.handle(site, letter))
+        log.info("mail for the bot from <%s>: %s", letter.sender, letters.handle(installation, letter))
     except StoreError:
         raise
     except Exception:
         log.exception("could not answer mail for the bot from <%s>", letter.sender)
-        site.store.alerts.add("bot", "The bot could not answer a message; the log has the details.")
-    site.store.inbox.done(letter)
+        installation.store.alerts.add("bot", "The bot could not answer a message; the log has the details.")
+    installation.store.inbox.done(letter)

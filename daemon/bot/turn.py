@@ -8,9 +8,9 @@ from hamgate.daemon.actions import NotFound
 from hamgate.daemon.actions.quarantine import AlreadyReleased
 from hamgate.daemon.bot.commands import Command, is_sender
 from hamgate.daemon.bot.reply import Item, Section, Seen
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
-from hamgate.daemon.smtp.connection import HopError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.relay.connection import HopError
 from hamgate.daemon.store.bot import Page
 from hamgate.daemon.store.database import StoreError
 
@@ -35,7 +35,7 @@ class Target(NamedTuple):
 
 @dataclass
 class Turn:
-    site: Site
+    installation: Installation
     speaker: Speaker
     page: Page | None
     """What the speaker is answering. Numbers keep this meaning throughout the turn."""
@@ -108,4 +108,6 @@ class Turn:
         return list(dict.fromkeys(targets))
 
     def _is_held(self, name: str) -> bool:
-        return any(row.state == "held" for row in self.site.store.quarantine.find(name, owner=self.owner))
+        return any(
+            row.state == "held" for row in self.installation.store.quarantine.find(name, owner=self.owner)
+        )

@@ -7,39 +7,39 @@ from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.preferences import describe
 from hamgate.daemon.bot.reply import inert
 from hamgate.daemon.bot.turn import Turn
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.screening.policy import SITE
-from hamgate.daemon.text import counted
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import counted
+from hamgate.daemon.policy.decide import SITE
 
 
 def undo(turn: Turn, _: Command) -> None:
-    site = turn.site
-    if not (steps := site.store.bot.deeds.take_last(turn.speaker.name)):
+    installation = turn.installation
+    if not (steps := installation.store.bot.deeds.take_last(turn.speaker.name)):
         return turn.say("There is nothing to undo.")
     try:
         lines = [_reverse(turn, step) for step in reversed(steps) if step[0] != "labels"]
     except HamgateError:
-        site.store.bot.deeds.add(turn.speaker.name, steps)
+        installation.store.bot.deeds.add(turn.speaker.name, steps)
         raise
     taught = [name for step in steps if step[0] == "labels" for name in step[1]]
-    if taught and (forgotten := labels.undo(site, taught)):
+    if taught and (forgotten := labels.undo(installation, taught)):
         lines.insert(0, f"The filter has forgotten what it learned from {counted(forgotten, 'message')}.")
     return turn.say("\n".join(dict.fromkeys(lines)) or "Your last command had changed nothing.")
 
 
 def _reverse(turn: Turn, step: list[Any]) -> str:
-    site = turn.site
+    installation = turn.installation
     if (step[0] == "site thresholds" or step[1] == SITE) and not turn.speaker.admin:
         raise HamgateError("your last change was to the whole site, and takes an admin's authority to undo")
     match step:
         case ["entry", scope, sender, previous]:
-            rules.set_entry(site, scope, sender, previous)
+            rules.set_entry(installation, scope, sender, previous)
             where = f"back on the {previous} list" if previous else "off the list again"
             return f"{inert(sender, 320)} is {where}."
         case ["own thresholds", scope, previous]:
-            rules.set_own_thresholds(site, scope, previous)
-            return f"Your thresholds are as they were. {describe(site.policy.bands(scope))}"
+            rules.set_own_thresholds(installation, scope, previous)
+            return f"Your thresholds are as they were. {describe(installation.policy.bands(scope))}"
         case ["site thresholds", previous]:
-            rules.set_site_thresholds(site, previous)
-            return f"The thresholds are as they were. {describe(site.policy.site_bands)}"
+            rules.set_site_thresholds(installation, previous)
+            return f"The thresholds are as they were. {describe(installation.policy.site_bands)}"
     return str(step[1])

@@ -41,8 +41,8 @@ def main() -> None:
     import typer
 
     import hamgate
-    from hamgate.daemon.errors import HamgateError
-    from hamgate.daemon.text import many_lines
+    from hamgate.daemon.core.errors import HamgateError
+    from hamgate.daemon.core.text import many_lines
 
     if sys.argv[1:] == ["--version"]:
         return print(f"hamgate {hamgate.__version__}")

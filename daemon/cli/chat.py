@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
-from hamgate.daemon.text import counted, many_lines
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
+from hamgate.daemon.core.text import counted, many_lines
 
 if TYPE_CHECKING:
-    from hamgate.daemon.site import Site
+    from hamgate.daemon.installation import Installation
 
 
-def _owner(site: "Site", address: str) -> str:
+def _owner(installation: "Installation", address: str) -> str:
     if "@" not in address:
         fail(f"expected an address, such as ann@example.com, not {address}")
-    return site.policy.owner(address.strip("<> "))
+    return installation.policy.owner(address.strip("<> "))
 
 
 def chat(
@@ -34,12 +34,12 @@ def chat(
     from hamgate.daemon.bot.render import as_text
     from hamgate.daemon.bot.turn import Speaker
 
-    site = open_site(config, existing=True)
-    owner = None if person is None else _owner(site, person)
+    installation = open_installation(config, existing=True)
+    owner = None if person is None else _owner(installation, person)
     speaker = Speaker(owner or "terminal", owner, admin=owner is None)
     for line in [" ".join(words)] if words else _lines(prompt=sys.stdin.isatty() and not json):
-        site.config.reload()
-        reply = converse(site, speaker, line.encode(errors="replace").decode())
+        installation.config.reload()
+        reply = converse(installation, speaker, line.encode(errors="replace").decode())
         if json:
             emit({"text": as_text(reply.sections), **reply.record()})
         else:
@@ -68,14 +68,14 @@ def digest(
     from hamgate.daemon.bot import digests
     from hamgate.daemon.bot.chances import rescore_if_retrained
 
-    site = open_site(config, existing=True)
-    if not site.settings.domains:
-        fail(f"digests go only to your own domains; set `domains` in {site.config.path}")
-    only = None if person is None else _owner(site, person)
-    rescore_if_retrained(site)
+    installation = open_installation(config, existing=True)
+    if not installation.settings.domains:
+        fail(f"digests go only to your own domains; set `domains` in {installation.config.path}")
+    only = None if person is None else _owner(installation, person)
+    rescore_if_retrained(installation)
     if dry_run:
-        return _preview(site, only, json)
-    tally = digests.send_digests(site, only=only)
+        return _preview(installation, only, json)
+    tally = digests.send_digests(installation, only=only)
     if json:
         emit(dataclasses.asdict(tally))
     else:
@@ -87,12 +87,12 @@ def digest(
     return None
 
 
-def _preview(site: "Site", only: str | None, json: bool) -> None:
+def _preview(installation: "Installation", only: str | None, json: bool) -> None:
     from hamgate.daemon.bot import digests
     from hamgate.daemon.bot.render import as_text
 
-    for one in digests.preview(site, only):
-        text = as_text(digests.sections(site, one))
+    for one in digests.preview(installation, only):
+        text = as_text(digests.sections(installation, one))
         if json:
             emit({"to": one.to, "subject": one.subject, "text": text})
         else:

@@ -11,11 +11,12 @@ import typer
 
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.text import one_line
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
 
 if TYPE_CHECKING:
-    from hamgate.daemon.site import Site
+    from hamgate.daemon.installation import Installation
+
 
 T = TypeVar("T")
 
@@ -32,14 +33,16 @@ def load_settings(config: Path | None) -> Settings:
     return ConfigFile(config).settings
 
 
-def open_site(config: Path | None, *, existing: bool = False) -> "Site":
+def open_installation(config: Path | None, *, existing: bool = False) -> "Installation":
     """With `existing`, refuse to start a new store in a folder that only the defaults point to."""
-    from hamgate.daemon.site import Site  # the store is slow to import, and scoring does without it
+    from hamgate.daemon.installation import (
+        Installation,  # the store is slow to import, and scoring does without it
+    )
 
     file = ConfigFile(config)
     if existing and not file.exists and not file.settings.state_dir.exists():
         fail(f"there is no {file.path} or {file.settings.state_dir}; name the daemon's file with --config")
-    return Site(file)
+    return Installation(file)
 
 
 def emit(record: Mapping[str, object]) -> None:
@@ -63,10 +66,6 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
 
 def when(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
-
-
-def percent(probability: float | None) -> str:
-    return "-" if probability is None else f"{probability:.1%}"
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

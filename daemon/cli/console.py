@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
 
 
 def console(
@@ -18,27 +18,30 @@ def console(
     json: JsonOption = False,
 ) -> None:
     """Print a link that signs you in to the console, and the credential for the API."""
+    from hamgate.daemon.actions import links
     from hamgate.daemon.actions.rules import scope_of
-    from hamgate.daemon.web import access, links
+    from hamgate.daemon.web import access
 
-    site = open_site(config, existing=True)
-    if not (listen := site.settings.web.listen):
+    installation = open_installation(config, existing=True)
+    if not (listen := installation.settings.web.listen):
         fail("the console is off: set web.listen, such as 127.0.0.1:10028")
-    if not (address := links.address(site.settings)):
+    if not (address := links.address(installation.settings)):
         fail(f"the console is on {listen}: set web.url to the address of the proxy in front of it")
     if renew:
-        access.renew(site)
+        access.renew(installation)
     if person:
-        if "@" not in (owner := scope_of(site, person)):
+        if "@" not in (owner := scope_of(installation, person)):
             fail("--for takes a person's address, such as ann@example.com")
-        link = address + links.personal_path(site, owner)
+        link = address + links.personal_path(installation, owner)
         return emit({"owner": owner, "link": link}) if json else print(link)
-    link, credential = address + access.sign_in_path(site), access.credential(site)
-    metrics = access.metrics_token(site)
+    link, credential = address + access.sign_in_path(installation), access.credential(installation)
+    metrics = access.metrics_token(installation)
     if json:
         return emit({"url": address, "link": link, "credential": credential, "metrics_token": metrics})
     print(f"Open this link within {access.LINK_SECONDS // 60} minutes to sign in:\n\n  {link}\n")
     print(f"Console        {address}\nCredential     {credential}\nMetrics token  {metrics}")
-    if listen.is_local and not site.settings.web.url:
-        print(f"\nFrom another machine, first run: ssh -L {listen.port}:{listen} {site.settings.name}")
+    if listen.is_local and not installation.settings.web.url:
+        print(
+            f"\nFrom another machine, first run: ssh -L {listen.port}:{listen} {installation.settings.name}"
+        )
     return None

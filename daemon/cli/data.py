@@ -8,7 +8,7 @@ import typer
 
 from hamgate.daemon.admin import backup as backups
 from hamgate.daemon.admin import erase as erasing
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
 from hamgate.daemon.config.loader import ConfigFile
 
 
@@ -22,7 +22,7 @@ def backup(
     json: JsonOption = False,
 ) -> None:
     """Save held mail, history, labels, models and lists in one file. The daemon may be running."""
-    rows = backups.backup(open_site(config, existing=True).store.database, file.absolute())
+    rows = backups.backup(open_installation(config, existing=True).store.database, file.absolute())
     if json:
         emit({"file": str(file), "rows": rows})
     else:
@@ -53,13 +53,13 @@ def erase(
     json: JsonOption = False,
 ) -> None:
     """Delete one person's held mail, history, labels and lists, and what was learned from their mail."""
-    site = open_site(config, existing=True)
+    installation = open_installation(config, existing=True)
     if not (dry_run or yes):
         if json or not sys.stdin.isatty():
             fail("erasing cannot be undone: add --yes, or --dry-run to see what would go")
-        found = erasing.erase(site, address, dry_run=True)
+        found = erasing.erase(installation, address, dry_run=True)
         typer.confirm(f"Erase {found.person} for good? Rows: {_contents(found.rows)}.", abort=True)
-    done = erasing.erase(site, address, dry_run=dry_run)
+    done = erasing.erase(installation, address, dry_run=dry_run)
     if json:
         emit({**done._asdict(), "erased": not dry_run})
     else:

@@ -9,7 +9,7 @@ from hamgate.daemon.admin.doctor import examine
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Listen
-from hamgate.daemon.text import one_line
+from hamgate.daemon.core.text import one_line
 
 
 def doctor(

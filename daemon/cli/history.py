@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from hamgate.daemon.actions import messages
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, open_site, percent, print_table, when
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, open_installation, print_table, when
 from hamgate.daemon.cli.score import print_reasons
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.text import percent
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.quarantine import Held
 
 Words = Annotated[
@@ -27,7 +28,7 @@ def history(
     json: JsonOption = False,
 ) -> None:
     """What happened to each message, newest first."""
-    store = open_site(config, existing=True).store
+    store = open_installation(config, existing=True).store
     fields = {"sender": sender, "recipient": recipient, "subject": subject}
     limit = limit or (None if json else 50)
     found = store.history.search(" ".join([id_, *(words or [])]), owner=None, limit=limit, offset=0, **fields)
@@ -53,12 +54,12 @@ def why(
     json: JsonOption = False,
 ) -> None:
     """What happened to one message, and why."""
-    site = open_site(config, existing=True)
-    describe(site, messages.find(site, name), json=json, text=False)
+    installation = open_installation(config, existing=True)
+    describe(installation, messages.find(installation, name), json=json, text=False)
 
 
-def describe(site: Site, message: messages.Message, *, json: bool, text: bool) -> None:
-    seen, explanation = message.summary, messages.explain(site, message)
+def describe(installation: Installation, message: messages.Message, *, json: bool, text: bool) -> None:
+    seen, explanation = message.summary, messages.explain(installation, message)
     reasons = explanation.reasons if explanation else []
     if json:
         record = seen.record() if isinstance(seen, Held) else seen._asdict()

@@ -9,24 +9,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hamgate.daemon.actions.importer import MARKS, Importer, Line
 from hamgate.daemon.cli.common import (
     ConfigOption,
     JsonOption,
     emit,
     fail,
     load_settings,
-    open_site,
+    open_installation,
     print_table,
     progress,
 )
 from hamgate.daemon.sources import FolderNames
 from hamgate.daemon.sources.folders import Kind
 from hamgate.daemon.sources.imap import FORM, Account, connect
-from hamgate.daemon.sources.importer import MARKS, Importer, Line
 from hamgate.daemon.sources.trees import find_folders
 
 if TYPE_CHECKING:
-    from hamgate.daemon.site import Site
+    from hamgate.daemon.installation import Installation
+
 
 PASSWORD_VARIABLE = "HAMGATE_IMAP_PASSWORD"
 _URL = re.compile(r"[a-z]+://", re.IGNORECASE)
@@ -76,11 +77,11 @@ def import_(
     folders = [folder for place in places if not _URL.match(place) for folder in find_folders(place, names)]
     accounts = [Account.parse(place) for place in places if _URL.match(place)]
     passwords = {name: _password(name, password_file) for name in dict.fromkeys(map(str, accounts))}
-    site = None if dry_run else open_site(config)
+    installation = None if dry_run else open_installation(config)
     resume = accounts and not restart and (settings.database or settings.sqlite_file.exists())
-    saved = (site or open_site(config)).store.marks.texts(MARKS) if resume else {}
-    owner = site.policy.owner(reporter) if site and reporter else ""
-    importer = Importer(names, site, saved, progress, inbox, owner)
+    saved = (installation or open_installation(config)).store.shared.texts(MARKS) if resume else {}
+    owner = installation.policy.owner(reporter) if installation and reporter else ""
+    importer = Importer(names, installation, saved, progress, inbox, owner)
     try:
         importer.take_local(folders)
         for account in accounts:
@@ -93,8 +94,8 @@ def import_(
     _show_folders(importer.lines, json)
     if all(line.spam is None for line in importer.lines):
         fail("no folder is known to hold spam or ham; name some with --spam-folder and --ham-folder")
-    if site:
-        _finish(site, importer, train, json)
+    if installation:
+        _finish(installation, importer, train, json)
     else:
         _finish_dry_run(importer.lines, json)
 
@@ -141,15 +142,15 @@ def _finish_dry_run(lines: list[Line], json: bool) -> None:
         print(f"\nAn import would read {ham} ham and {spam} spam. Nothing was stored.")
 
 
-def _finish(site: "Site", importer: Importer, train: bool, json: bool) -> None:
+def _finish(installation: "Installation", importer: Importer, train: bool, json: bool) -> None:
     from hamgate.daemon.actions.status import label_advice
 
     version = (
-        site.retrain() if train else None
+        installation.retrain() if train else None
     )  # First, since a promoted model leaves nothing to catch up on.
-    site.sync()
-    ham, spam = site.store.labels.counts()
-    store = site.store.database.name
+    installation.sync()
+    ham, spam = installation.store.labels.counts()
+    store = installation.store.database.name
     if json:
         trained = {"promoted": version.status == "promoted"} if version else {}
         emit(

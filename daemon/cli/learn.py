@@ -11,7 +11,7 @@ from hamgate.daemon.cli.common import (
     JsonOption,
     emit,
     fail,
-    open_site,
+    open_installation,
     print_table,
     progress,
     when,
@@ -34,13 +34,15 @@ def learn(
         fail("give --spam PATH or --ham PATH")
     if both := set(spam or []) & set(ham or []):
         fail(f"{both.pop()} is given as both spam and ham")
-    site = open_site(config)
+    installation = open_installation(config)
     counts = [count_path(path) for path, _ in paths]
     total = None if None in counts else sum(filter(None, counts))
     items = ((found, is_spam) for path, is_spam in paths for found in read_path(path))
-    taught = site.teach(progress(items, "Learning", total), reporter and site.policy.owner(reporter))
-    all_ham, all_spam = site.store.labels.counts()
-    store = site.store.database.name
+    taught = installation.teach(
+        progress(items, "Learning", total), reporter and installation.policy.owner(reporter)
+    )
+    all_ham, all_spam = installation.store.labels.counts()
+    store = installation.store.database.name
     if json:
         return emit(
             {"read": taught.read, "new": taught.new, "ham": all_ham, "spam": all_spam, "store": store}
@@ -60,8 +62,10 @@ def list_(
     json: JsonOption = False,
 ) -> None:
     """The newest labels."""
-    site = open_site(config)
-    found = site.store.labels.recent(reporter=reporter and site.policy.owner(reporter), limit=limit)
+    installation = open_installation(config)
+    found = installation.store.labels.recent(
+        reporter=reporter and installation.policy.owner(reporter), limit=limit
+    )
     if json:
         for label in found:
             emit(label._asdict())
@@ -71,9 +75,9 @@ def list_(
 
 
 def _by_id(spam: bool, ids: list[str], config: ConfigOption, json: bool) -> None:
-    site = open_site(config)
+    installation = open_installation(config)
     for name in ids:
-        new = actions.label(site, name, spam)
+        new = actions.label(installation, name, spam)
         if json:
             emit({"id": name, "spam": spam, "labels": new})
         else:
@@ -102,8 +106,12 @@ def undo(
     """Take labels back, as if they had never been given."""
     if bool(ids) == bool(reporter):
         fail("give either label ids or --reporter ADDRESS")
-    site = open_site(config)
-    count = actions.forget(site, site.policy.owner(reporter)) if reporter else actions.undo(site, ids or [])
+    installation = open_installation(config)
+    count = (
+        actions.forget(installation, installation.policy.owner(reporter))
+        if reporter
+        else actions.undo(installation, ids or [])
+    )
     if not count:
         fail("there are no such labels")
     if json:

@@ -3,29 +3,33 @@
 import typer
 
 from hamgate.daemon.actions import models
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, open_site, print_table, when
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, open_installation, print_table, when
 
 model = typer.Typer(help="List the models, and go back to an earlier one.")
 
 
 def train(config: ConfigOption = None, json: JsonOption = False) -> None:
     """Retrain now. The new model goes live only if it does no worse on held-out mail."""
-    site = open_site(config, existing=True)
-    version = site.retrain()
+    installation = open_installation(config, existing=True)
+    version = installation.retrain()
     if json:
         emit(
-            {"promoted": version.status == "promoted", **version._asdict(), "store": site.store.database.name}
+            {
+                "promoted": version.status == "promoted",
+                **version._asdict(),
+                "store": installation.store.database.name,
+            }
         )
     else:
-        print(f"{site.store.database.name} has {version.ham} ham and {version.spam} spam.")
+        print(f"{installation.store.database.name} has {version.ham} ham and {version.spam} spam.")
         print(f"Model {version.id} is {version.status}. {version.reason}")
 
 
 @model.command("list")
 def list_(config: ConfigOption = None, json: JsonOption = False) -> None:
     """Each refit, newest first, with why it was promoted or refused; then the starter."""
-    site = open_site(config, existing=True)
-    versions, live = site.store.models.versions(), models.live(site)
+    installation = open_installation(config, existing=True)
+    versions, live = installation.store.models.versions(), models.live(installation)
     if json:
         for version in versions:
             emit({**version._asdict(), "live": version == live})
@@ -39,7 +43,7 @@ def list_(config: ConfigOption = None, json: JsonOption = False) -> None:
 @model.command()
 def rollback(config: ConfigOption = None, json: JsonOption = False) -> None:
     """Go back to the model before the live one. Labels stay; `labels undo` takes those back."""
-    was, now = models.rollback(open_site(config, existing=True))
+    was, now = models.rollback(open_installation(config, existing=True))
     if json:
         emit({"rolled_back": was.id, "live": now.id if now else 0})
     else:

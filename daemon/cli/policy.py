@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import typer
 
 from hamgate.daemon.actions import rules
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_site
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
 from hamgate.daemon.config.values import probability
-from hamgate.daemon.screening.policy import SITE
+from hamgate.daemon.policy.decide import SITE
 
 policy = typer.Typer(help="Allow and block lists, and the thresholds of a person or a domain.")
 Scope = Annotated[
@@ -20,9 +20,9 @@ Threshold = Annotated[str | None, typer.Option(metavar="PROBABILITY", help="Such
 @policy.command()
 def show(scope: Scope = SITE, config: ConfigOption = None, json: JsonOption = False) -> None:
     """The thresholds in force, and this scope's own entries."""
-    site = open_site(config)
-    scope = rules.scope_of(site, scope)
-    bands, entries = site.policy.bands(scope)._asdict(), site.policy.entries(scope)
+    installation = open_installation(config)
+    scope = rules.scope_of(installation, scope)
+    bands, entries = installation.policy.bands(scope)._asdict(), installation.policy.entries(scope)
     if json:
         emit({"scope": scope, "thresholds": bands, "entries": entries})
     else:
@@ -34,9 +34,9 @@ def show(scope: Scope = SITE, config: ConfigOption = None, json: JsonOption = Fa
 def _set(
     kind: Literal["allow", "block"] | None, senders: list[str], scope: str, config: ConfigOption, json: bool
 ) -> None:
-    site = open_site(config)
+    installation = open_installation(config)
     for sender in senders:
-        if not rules.set_entry(site, scope, sender, kind) and not kind:
+        if not rules.set_entry(installation, scope, sender, kind) and not kind:
             fail(f"{sender} is not on a stored list; entries in the config file are changed there")
     show(scope, config, json)
 
@@ -81,7 +81,7 @@ def thresholds(
     except ValueError as error:
         fail(str(error))
     if scope != SITE:
-        rules.set_own_thresholds(open_site(config), scope, values)
+        rules.set_own_thresholds(open_installation(config), scope, values)
     elif values:
-        rules.set_site_thresholds(open_site(config), values)
+        rules.set_site_thresholds(open_installation(config), values)
     show(scope, config, json)

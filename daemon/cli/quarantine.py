@@ -13,12 +13,12 @@ from hamgate.daemon.cli.common import (
     JsonOption,
     emit,
     fail,
-    open_site,
-    percent,
+    open_installation,
     print_table,
     when,
 )
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import percent
 
 quarantine = typer.Typer(help="List, read, release and delete held mail.")
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="From `quarantine list`.")]
@@ -36,7 +36,7 @@ def list_(
     json: JsonOption = False,
 ) -> None:
     """Held mail, newest first, one row for each message and recipient. What is listed may expire."""
-    store = open_site(config, existing=True).store
+    store = open_installation(config, existing=True).store
     fields = {"sender": sender, "recipient": recipient, "subject": subject}
     found = store.quarantine.search(" ".join(words or []), owner=None, limit=limit, offset=0, **fields)
     if json:
@@ -62,13 +62,13 @@ def show(
     json: JsonOption = False,
 ) -> None:
     """A held message's text, and why it was held."""
-    site = open_site(config, existing=True)
-    entry = actions.waiting(site, name)
+    installation = open_installation(config, existing=True)
+    entry = actions.waiting(installation, name)
     if raw:
-        sys.stdout.buffer.write(site.store.quarantine.raw(entry))
+        sys.stdout.buffer.write(installation.store.quarantine.raw(entry))
     else:
-        history.describe(site, messages.find(site, entry.id), json=json, text=True)
-    site.store.quarantine.mark_shown([entry.id])
+        history.describe(installation, messages.find(installation, entry.id), json=json, text=True)
+    installation.store.quarantine.mark_shown([entry.id])
 
 
 @quarantine.command()
@@ -79,10 +79,10 @@ def release(
     json: JsonOption = False,
 ) -> None:
     """Send held mail on to its recipient."""
-    site, problems = open_site(config, existing=True), []
+    installation, problems = open_installation(config, existing=True), []
     for name in ids:
         try:
-            entry = actions.release(site, name, learn=learn, sync=False).entry
+            entry = actions.release(installation, name, learn=learn, sync=False).entry
         except HamgateError as error:
             problems.append(str(error))
             continue
@@ -90,7 +90,7 @@ def release(
             emit({**entry.record(), "state": "released"})
         else:
             print(f"Released {entry.id} to {entry.recipient}.")
-    site.sync()
+    installation.sync()
     if problems:
         fail("\n".join(problems))
 
@@ -98,7 +98,7 @@ def release(
 @quarantine.command()
 def delete(ids: Ids, config: ConfigOption = None, json: JsonOption = False) -> None:
     """Delete held mail for good."""
-    for entry in actions.delete(open_site(config, existing=True), ids):
+    for entry in actions.delete(open_installation(config, existing=True), ids):
         if json:
             emit({**entry.record(), "state": "deleted"})
         else:

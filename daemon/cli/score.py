@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, load_settings
-from hamgate.daemon.screening.screener import Screener
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.sources import read_path
-from hamgate.daemon.text import one_line
 from hamgate.features import SPAMBASE_NAMES, parse, spambase_features
 from hamgate.models import Reason
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hamgate.daemon.cli.common import ConfigOption
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.runtime import logs
+from hamgate.daemon.core import logs
 from hamgate.daemon.runtime.supervisor import Supervisor
 
 _TITLES = {"listen": "SMTP", "lmtp.listen": "LMTP", "spamd.listen": "spamd"}

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from hamgate.daemon.config.loader import ConfigError, compose, parse_settings
-from hamgate.daemon.files import write_whole
+from hamgate.daemon.core.files import write_whole
 
 
 def write_thresholds(path: Path, changes: Mapping[str, float | None]) -> None:

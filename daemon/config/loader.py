@@ -17,8 +17,8 @@ from pydantic import ValidationError
 
 from hamgate.daemon.config.settings import NEED_RESTART, OwnPolicy, Settings
 from hamgate.daemon.config.values import Section
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import stamp_of
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import stamp_of
 
 log = logging.getLogger(__name__)
 

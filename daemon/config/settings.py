@@ -1,7 +1,6 @@
 """Every setting, once: its type, default and help. config.yaml is generated from this."""
 
 import socket
-from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import pairwise
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainValidator, PositiveFloat, PositiveInt, model_validator
 
-from hamgate.daemon.bot.settings import BotSettings
 from hamgate.daemon.config import values as v
+from hamgate.daemon.config.bot import BotSettings
 from hamgate.daemon.config.values import Section, typed
-from hamgate.daemon.web.settings import WebSettings
-from hamgate.features import Context
+from hamgate.daemon.config.web import WebSettings
+from hamgate.features import NO_FINDINGS, Context, Findings
 from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG
 
 Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(text, strict=False))]
@@ -158,6 +157,8 @@ class Settings(Section):
     """Processes that filter mail; up to one for each core."""
     domains: v.Patterns = ()
     """Your own mail domains. Only their people get digests and answers from the bot."""
+    protected_names: v.Names = ()
+    """People whom a fraud might pose as: [Bob Stone]. Outside mail under such a name is suspect."""
     aliases: dict[v.Pattern, v.Pattern] = typed({})
     """Who owns mail for another address or domain: {sales@example.com: ann@example.com}."""
     allow: v.Patterns = ()
@@ -225,10 +226,8 @@ class Settings(Section):
     def rules_file(self) -> Path:
         return self.state_dir / "rules.json"
 
-    @cached_property
-    def _authserv(self) -> frozenset[str]:
-        return frozenset(self.trusted_authserv)
-
-    def context(self, envelope_sender: str | None = None) -> Context:
+    def context(self, envelope_sender: str | None = None, findings: Findings = NO_FINDINGS) -> Context:
         """What the features may assume about a message at this site."""
-        return Context(envelope_sender, self._authserv, self.subject_tag or "")
+        authserv, domains = frozenset(self.trusted_authserv), frozenset(self.domains)
+        tag = self.subject_tag or ""
+        return Context(envelope_sender, authserv, tag, domains, self.protected_names, findings)

@@ -9,10 +9,10 @@ import time
 
 from hamgate.daemon.actions import models
 from hamgate.daemon.demo import mail
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.site import Site
-from hamgate.daemon.smtp.holding import held_row
-from hamgate.daemon.smtp.wire import Path
+from hamgate.daemon.pipeline.holding import held_row
+from hamgate.daemon.relay.wire import Path
 from hamgate.daemon.store.history import Copy, Event
 
 DAY = 86400
@@ -20,14 +20,14 @@ LESSONS, MESSAGES = 240, 1500
 STAFF = [f"{name}@{mail.DOMAIN}" for name in ("carla", "dev", "elin", "femi", "goran", "hana")]
 
 
-def teach(site: Site, chance: random.Random) -> None:
+def teach(installation: Installation, chance: random.Random) -> None:
     lessons = []
     for number in range(LESSONS):
         spam, at = bool(number % 2), time.time() - chance.uniform(8, 30) * DAY
         draft = chance.choice(mail.SPAM if spam else mail.GOOD)
         lessons.append(Lesson(draft.written(chance.choice(STAFF), at, chance), spam, at, draft.sender))
-    site.learn(lessons)
-    models.retrain(site)
+    installation.learn(lessons)
+    models.retrain(installation)
 
 
 def _arrival(chance: random.Random, *, by_day: bool) -> float:
@@ -37,12 +37,12 @@ def _arrival(chance: random.Random, *, by_day: bool) -> float:
             return at
 
 
-def live_a_week(site: Site, chance: random.Random) -> None:
+def live_a_week(installation: Installation, chance: random.Random) -> None:
     arrivals = []
     for kind in chance.choices([mail.GOOD, mail.SPAM, None], [66, 16, 18], k=MESSAGES):
         draft = chance.choice(kind) if kind else mail.doubtful(chance)
         arrivals.append((_arrival(chance, by_day=kind is not mail.SPAM), draft))
-    events, copies, holds, screener = [], [], [], site.screener
+    events, copies, holds, screener = [], [], [], installation.screener
     for at, draft in sorted(arrivals):
         to, sender = chance.choice(STAFF), draft.sender
         raw = draft.written(to, at, chance)
@@ -60,5 +60,5 @@ def live_a_week(site: Site, chance: random.Random) -> None:
                 decision.action, decision.rule, "held" if held else "delivered", "", screened.model, len(raw),
             )
         )  # fmt: skip
-    site.store.history.record(events, copies)
-    site.store.quarantine.hold(holds)
+    installation.store.history.record(events, copies)
+    installation.store.quarantine.hold(holds)

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.demo.mail import DOMAIN, NEWSLETTER
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
 
 ANN, BOB = f"ann@{DOMAIN}", f"bob@{DOMAIN}"
 _CONFIG = f"""\
@@ -36,7 +36,7 @@ web:
 
 
 @contextmanager
-def scratch_site(web_port: int) -> Iterator[Site]:
+def scratch_site(web_port: int) -> Iterator[Installation]:
     """With the port 0, any free one."""
     with tempfile.TemporaryDirectory(prefix="hamgate-demo-") as folder:
         config = Path(folder, "config.yaml")
@@ -45,15 +45,15 @@ def scratch_site(web_port: int) -> Iterator[Site]:
             socket.create_server(("127.0.0.1", 0)) as smtp,
         ):
             config.write_text(_CONFIG.format(smtp=smtp.getsockname()[1], web=web.getsockname()[1]))
-        site = Site(ConfigFile(config))
-        with closing(site.store):
-            yield site
+        installation = Installation(ConfigFile(config))
+        with closing(installation.store):
+            yield installation
 
 
 @contextmanager
-def daemon(site: Site) -> Iterator["subprocess.Popen[bytes]"]:
-    log = site.config.path.with_name("log")
-    command = [sys.executable, "-P", "-m", "hamgate", "serve", "--config", str(site.config.path)]
+def daemon(installation: Installation) -> Iterator["subprocess.Popen[bytes]"]:
+    log = installation.config.path.with_name("log")
+    command = [sys.executable, "-P", "-m", "hamgate", "serve", "--config", str(installation.config.path)]
     with (
         log.open("wb") as errors,
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as process,

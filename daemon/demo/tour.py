@@ -12,11 +12,11 @@ from email.utils import formatdate, make_msgid
 from typing import Any, TypeVar
 
 from hamgate.daemon.bot.digests import preview, send_digests
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import percent
 from hamgate.daemon.demo import mail
 from hamgate.daemon.demo.scratch import ANN, BOB
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
-from hamgate.daemon.web.rendering import percent
+from hamgate.daemon.installation import Installation
 
 T = TypeVar("T")
 WAIT_SECONDS = 45
@@ -36,16 +36,16 @@ def _until(find: Callable[[], T | None], what: str) -> T:
     return found
 
 
-def _send(site: Site, sender: str, to: str, raw: bytes) -> None:
-    listen = site.settings.listen
+def _send(installation: Installation, sender: str, to: str, raw: bytes) -> None:
+    listen = installation.settings.listen
     assert listen and listen.port
     with smtplib.SMTP(listen.host, listen.port, "demo.example", timeout=WAIT_SECONDS) as client:
         client.sendmail(sender, to, raw)
 
 
-def _delivered(site: Site, header: str, value: str) -> Any:
+def _delivered(installation: Installation, header: str, value: str) -> Any:
     """The message in the Maildir that has this text in that header, once it is there."""
-    box = mailbox.Maildir(site.settings.hop.endpoint.host)
+    box = mailbox.Maildir(installation.settings.hop.endpoint.host)
 
     def find() -> Any:
         for key in box.iterkeys():
@@ -65,34 +65,34 @@ def _show(message: Any) -> None:
     _quote(f"Subject: {message['Subject']}\n\n{message.get_body(['plain']).get_content()}")
 
 
-def filter_mail(site: Site, chance: random.Random) -> None:
-    print(f"\n2. Six messages arrive by SMTP at {site.settings.listen}.\n")
+def filter_mail(installation: Installation, chance: random.Random) -> None:
+    print(f"\n2. Six messages arrive by SMTP at {installation.settings.listen}.\n")
     for draft, to in _SENT:
-        _send(site, draft.sender, to, draft.written(to, time.time(), chance))
+        _send(installation, draft.sender, to, draft.written(to, time.time(), chance))
 
     def judged() -> list[Any] | None:
-        events = [event for owner in (ANN, BOB) for event in site.store.history.search(owner=owner)]
+        events = [event for owner in (ANN, BOB) for event in installation.store.history.search(owner=owner)]
         return sorted(events, key=lambda event: event.at) if len(events) == len(_SENT) else None
 
     for event in _until(judged, "the history"):
         verdict = f"{_BECAME[event.action]:10}{percent(event.probability):>6} spam"
         print(f"   {verdict}  {event.recipient}  {event.subject}")
     print("\n   Bob has turned holding off, so his spam is delivered with these headers:\n")
-    tagged = _delivered(site, "X-Spam-Flag", "YES")
+    tagged = _delivered(installation, "X-Spam-Flag", "YES")
     _quote("\n".join(f"{name}: {tagged[name]}" for name in ("X-Spam-Flag", "X-Spam-Status", "X-Hamgate")))
 
 
-def talk_to_bot(site: Site) -> None:
+def talk_to_bot(installation: Installation) -> None:
     print("\n3. Ann's spam is held, and so is a newsletter that she once blocked. She gets a digest:\n")
-    senders = [story.sender for story in next(preview(site, ANN)).stories]
+    senders = [story.sender for story in next(preview(installation, ANN)).stories]
     command = f"release {senders.index(mail.NEWSLETTER.sender) + 1}"
-    send_digests(site, only=ANN)
-    _show(digest := _delivered(site, "Subject", "held message"))
+    send_digests(installation, only=ANN)
+    _show(digest := _delivered(installation, "Subject", "held message"))
     reply = EmailMessage(policy.SMTP)
     reply["From"], reply["To"] = ANN, (bot := (digest["Reply-To"] or digest["From"]).addresses[0].addr_spec)
     reply["Subject"], reply["In-Reply-To"] = f"Re: {digest['Subject']}", digest["Message-ID"]
     reply["Date"], reply["Message-ID"] = formatdate(), make_msgid(domain=mail.DOMAIN)
     reply.set_content(command)
     print(f'\n4. She wants the newsletter after all. She replies "{command}", and the bot answers:\n')
-    _send(site, ANN, bot, reply.as_bytes())
-    _show(_delivered(site, "In-Reply-To", reply["Message-ID"]))
+    _send(installation, ANN, bot, reply.as_bytes())
+    _show(_delivered(installation, "In-Reply-To", reply["Message-ID"]))

@@ -3,7 +3,7 @@
 import logging
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.files import check_access
+from hamgate.daemon.core.files import check_access
 from hamgate.models import Model, ModelError
 
 log = logging.getLogger(__name__)

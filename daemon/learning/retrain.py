@@ -8,8 +8,8 @@ from typing import Any
 
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import locked
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import locked
 from hamgate.daemon.learning.samples import as_sample
 from hamgate.daemon.learning.sync import last_refit, sync_model
 from hamgate.daemon.store import Store, labels
@@ -22,7 +22,7 @@ MAX_SECONDS = 2 * 3600
 
 def label_state(settings: Settings, store: Store) -> str:
     """Changes whenever retraining could give another result."""
-    return json.dumps([*store.marks.numbers(labels.LAST, labels.REWRITES), settings.scoring.features])
+    return json.dumps([*store.shared.numbers(labels.LAST, labels.REWRITES), settings.scoring.features])
 
 
 def retrain(settings: Settings, store: Store) -> Version:
@@ -31,7 +31,7 @@ def retrain(settings: Settings, store: Store) -> Version:
 
     with locked(settings.state_dir / "train.lock"):
         state = label_state(settings, store)
-        [last] = store.marks.numbers(labels.LAST)
+        [last] = store.shared.numbers(labels.LAST)
         live, before = last_refit(settings, store)
         fitted = before.last_label if before else 0
         samples = (as_sample(settings, *row, row[0].id <= fitted) for row in store.labels.current(0, last))
@@ -54,7 +54,7 @@ def retrain(settings: Settings, store: Store) -> Version:
             spam=result.spam,
             figures=figures,
         )
-        store.marks.set_text(TRAINED, state)
+        store.shared.set_text(TRAINED, state)
     if result.held_out and not result.promoted:
         store.alerts.add("model refused", f"Model {version.id} was refused: {result.reason}")
     sync_model(settings, store)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.screening.addresses import named_in_to
+from hamgate.daemon.core.addresses import named_in_to
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.labels import Label, StoredSample
 from hamgate.features import arrival_time, excerpt, fingerprint, parse
@@ -37,7 +37,7 @@ class Taught(NamedTuple):
 
 def own_mark(store: Store, message_id: str) -> str:
     """The value of OWN_HEADER on mail that we write. It keeps that mail out of training, and no more."""
-    secret = store.marks.secret("site").encode()
+    secret = store.shared.secret("site").encode()
     return hmac.new(secret, message_id.strip("<> ").encode(errors="replace"), hashlib.sha256).hexdigest()[:32]
 
 

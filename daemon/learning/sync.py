@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import hamgate
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.files import locked, write_whole
+from hamgate.daemon.core.files import locked, write_whole
 from hamgate.daemon.learning.live import read_live
 from hamgate.daemon.learning.samples import as_sample
 from hamgate.daemon.store import Store, labels, rules
@@ -23,7 +23,7 @@ RETRAIN_WANTED = "retrain:wanted"
 def want_retraining(store: Store) -> None:
     """Ask a running daemon to retrain without waiting for the schedule."""
     with store.database.write() as connection:
-        store.marks.add(connection, RETRAIN_WANTED)
+        store.shared.add(connection, RETRAIN_WANTED)
 
 
 def last_refit(settings: Settings, store: Store) -> tuple[Model, Version | None]:
@@ -42,7 +42,7 @@ def last_refit(settings: Settings, store: Store) -> tuple[Model, Version | None]
 
 
 def _identity(store: Store) -> str:
-    return hashlib.sha256(store.marks.secret("site").encode()).hexdigest()[:16]
+    return hashlib.sha256(store.shared.secret("site").encode()).hexdigest()[:16]
 
 
 def _readable_live(settings: Settings, store: Store) -> Model | None:
@@ -58,7 +58,7 @@ def _readable_live(settings: Settings, store: Store) -> Model | None:
 
 def sync_model(settings: Settings, store: Store) -> None:
     with locked(settings.state_dir / "model.lock"):
-        last, rewrites = store.marks.numbers(labels.LAST, labels.REWRITES)
+        last, rewrites = store.shared.numbers(labels.LAST, labels.REWRITES)
         version = store.models.live(settings.scoring.features)
         origin = {"rewrites": rewrites, "release": hamgate.__version__, "store": _identity(store)}
         model = _readable_live(settings, store)
@@ -78,7 +78,7 @@ def sync_model(settings: Settings, store: Store) -> None:
 
 def sync_rules(settings: Settings, store: Store) -> None:
     with locked(settings.state_dir / "rules.lock"):
-        origin = [_identity(store), *store.marks.numbers(rules.CHANGES)]
+        origin = [_identity(store), *store.shared.numbers(rules.CHANGES)]
         with suppress(FileNotFoundError, ValueError):
             if json.loads(settings.rules_file.read_bytes()).get("origin") == origin:
                 return

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from hamgate.daemon.config.loader import ConfigFile
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.counters import Counters
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.runtime import upkeep
 from hamgate.daemon.runtime.child import Stop
-from hamgate.daemon.runtime.counters import Counters
 from hamgate.daemon.runtime.jobs import Jobs
-from hamgate.daemon.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -37,21 +37,21 @@ async def _repeat(step: Callable[[], object], stop: Stop) -> None:
 
 async def serve(config: ConfigFile, counters: Counters, web: socket.socket | None, lifeline: int) -> None:
     os.nice(5)  # mail comes first
-    stop, site = Stop(lifeline), Site(config)
-    following = asyncio.create_task(_repeat(upkeep.Follower(site).step, stop))
-    jobs = Jobs(site)
+    stop, installation = Stop(lifeline), Installation(config)
+    following = asyncio.create_task(_repeat(upkeep.Follower(installation).step, stop))
+    jobs = Jobs(installation)
     from hamgate.daemon.bot import service as bot
 
-    answering = asyncio.create_task(_repeat(lambda: bot.step(site), stop))
+    answering = asyncio.create_task(_repeat(lambda: bot.step(installation), stop))
     async with AsyncExitStack() as stack:
         stack.callback(jobs.close)
         if web:
             from hamgate.daemon.web.server import serving
 
-            await stack.enter_async_context(serving(site, counters, web))
+            await stack.enter_async_context(serving(installation, counters, web))
         while True:
             config.poll()
-            jobs.update([*upkeep.jobs(site), *bot.jobs(site)])
+            jobs.update([*upkeep.jobs(installation), *bot.jobs(installation)])
             if await stop.within(0.25):
                 break
     await asyncio.wait([following, answering], timeout=5)

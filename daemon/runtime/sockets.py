@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 
 BACKLOG = 2048
 

@@ -20,13 +20,14 @@ import uvloop
 
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import make_state_dir, mark_running
+from hamgate.daemon.core.counters import Counters
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import make_state_dir, mark_running
 from hamgate.daemon.learning.live import read_live
+from hamgate.daemon.pipeline.gate import DRAIN_SECONDS
+from hamgate.daemon.pipeline.screener import Screener
+from hamgate.daemon.relay.maildir import make_maildir
 from hamgate.daemon.runtime import sockets, worker
-from hamgate.daemon.runtime.counters import Counters
-from hamgate.daemon.screening.screener import Screener
-from hamgate.daemon.smtp.maildir import make_maildir
 from hamgate.models import Model, ModelError
 
 log = logging.getLogger(__name__)
@@ -80,9 +81,9 @@ class Supervisor:
         return Model.starter(settings.scoring.features)
 
     def _rebuild(self) -> None:
-        from hamgate.daemon.site import Site
+        from hamgate.daemon.installation import Installation
 
-        Site(self._config).sync()
+        Installation(self._config).sync()
 
     @property
     def endpoints(self) -> dict[str, Endpoint]:
@@ -168,7 +169,7 @@ class Supervisor:
         log.info("stopping, once the mail in flight is done")
         for listener in self._listeners.values():
             listener.close()
-        for number, seconds in (signal.SIGTERM, worker.DRAIN_SECONDS + 20), (signal.SIGKILL, 5):
+        for number, seconds in (signal.SIGTERM, DRAIN_SECONDS + 20), (signal.SIGKILL, 5):
             for pid in self._children:
                 os.kill(pid, number)
             deadline = time.monotonic() + seconds

@@ -5,12 +5,12 @@ import threading
 import time
 
 from hamgate.daemon.actions import models
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import stamp_of
+from hamgate.daemon.actions.jobs import Job
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import stamp_of
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.retrain import TRAINED, label_state
 from hamgate.daemon.learning.sync import RETRAIN_WANTED
-from hamgate.daemon.runtime.jobs import Job
-from hamgate.daemon.site import Site
 from hamgate.daemon.store import labels, rules, schema
 from hamgate.daemon.store.models import CHANGES
 
@@ -18,31 +18,33 @@ log = logging.getLogger(__name__)
 DAY = 86400
 
 
-def jobs(site: Site) -> list[Job]:
+def jobs(installation: Installation) -> list[Job]:
     return [
-        Job("retrain", site.settings.retrain.schedule, retrain_if_news),
+        Job("retrain", installation.settings.retrain.schedule, retrain_if_news),
         Job("expire", "@every 10m", expire),
-        Job("index", "@every 1m", lambda site: site.store.history.blooms.update()),
+        Job("index", "@every 1m", lambda installation: installation.store.history.blooms.update()),
     ]
 
 
-def retrain_if_news(site: Site) -> None:
+def retrain_if_news(installation: Installation) -> None:
     """Without new labels a refit would repeat the last one, or undo a rollback."""
-    trained = site.store.marks.texts(TRAINED).get("")
-    if any(site.store.labels.counts()) and trained != label_state(site.settings, site.store):
-        _retrain(site)
+    trained = installation.store.shared.texts(TRAINED).get("")
+    if any(installation.store.labels.counts()) and trained != label_state(
+        installation.settings, installation.store
+    ):
+        _retrain(installation)
 
 
-def _retrain(site: Site) -> None:
+def _retrain(installation: Installation) -> None:
     try:
-        version = models.retrain(site)
+        version = models.retrain(installation)
         log.info("model %d %s: %s", version.id, version.status, version.reason)
     except HamgateError as error:
         log.error("%s", error)
 
 
-def expire(site: Site) -> None:
-    store, keep, now = site.store, site.settings.retention, time.time()
+def expire(installation: Installation) -> None:
+    store, keep, now = installation.store, installation.settings.retention, time.time()
     if count := store.quarantine.expire(now - keep.quarantine_days * DAY):
         log.info("%d held messages expired", count)
     store.history.expire(now - keep.history_days * DAY, now - min(keep.copy_days, keep.history_days) * DAY)
@@ -54,24 +56,24 @@ def expire(site: Site) -> None:
 class Follower:
     """Notices labels, lists and models from other processes and nodes, with one small query."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
         self._seen: object = None
         self._checked = False
 
     def step(self) -> None:
-        site, settings = self._site, self._site.settings
+        installation, settings = self._installation, self._installation.settings
         keys = (RETRAIN_WANTED, labels.LAST, labels.REWRITES, CHANGES, rules.CHANGES)
-        numbers = site.store.marks.numbers(*keys)
+        numbers = installation.store.shared.numbers(*keys)
         state = numbers, settings.scoring, stamp_of(settings.live_model_file), stamp_of(settings.rules_file)
         if state != self._seen:
-            site.sync()
-            if numbers[0] and site.store.marks.claim("job:retrain-wanted", numbers[0]):
-                threading.Thread(target=_retrain, args=[site], daemon=True).start()
+            installation.sync()
+            if numbers[0] and installation.store.shared.claim("job:retrain-wanted", numbers[0]):
+                threading.Thread(target=_retrain, args=[installation], daemon=True).start()
             self._seen = state
         if not self._checked:
-            if count := site.store.quarantine.set_aside_damaged():
-                site.store.alerts.add(
+            if count := installation.store.quarantine.set_aside_damaged():
+                installation.store.alerts.add(
                     "damaged mail", f"{count} held messages are damaged and were set aside."
                 )
             self._checked = True

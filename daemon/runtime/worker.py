@@ -9,20 +9,19 @@ from collections.abc import Callable, Mapping
 
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.settings import Tls
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.counters import Counters
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.listeners.smtp.delivery import Courier
+from hamgate.daemon.listeners.smtp.dialogue import LmtpDialogue, SmtpDialogue
+from hamgate.daemon.pipeline.gate import DRAIN_SECONDS, Gate
+from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.runtime.child import Stop
-from hamgate.daemon.runtime.counters import Counters
 from hamgate.daemon.runtime.sockets import BACKLOG
-from hamgate.daemon.screening.gate import Gate
-from hamgate.daemon.screening.screener import Screener
-from hamgate.daemon.site import Site
-from hamgate.daemon.smtp.delivery import Courier
-from hamgate.daemon.smtp.dialogue import LmtpDialogue, SmtpDialogue
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.2
-DRAIN_SECONDS = 60
 
 
 def server_context(tls: Tls) -> ssl.SSLContext | None:
@@ -39,7 +38,7 @@ def server_context(tls: Tls) -> ssl.SSLContext | None:
 
 
 def _spamd(gate: Gate) -> asyncio.Protocol:
-    from hamgate.daemon.spamd.server import SpamdProtocol
+    from hamgate.daemon.listeners.spamd.server import SpamdProtocol
 
     return SpamdProtocol(gate)
 
@@ -53,7 +52,7 @@ async def work(
     lifeline: int,
 ) -> None:
     stop = Stop(lifeline)
-    gate = Gate(Site(config), screener, counters)
+    gate = Gate(Installation(config), screener, counters)
     courier, name = Courier(gate), config.settings.name
     protocols: dict[str, Callable[[], asyncio.Protocol]] = {
         "listen": lambda: SmtpDialogue(courier, name, tls),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 
 
 class SourceError(HamgateError):

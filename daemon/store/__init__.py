@@ -10,21 +10,21 @@ from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.history import History
 from hamgate.daemon.store.inbox import Inbox
 from hamgate.daemon.store.labels import Labels
-from hamgate.daemon.store.marks import Marks
 from hamgate.daemon.store.models import Models
 from hamgate.daemon.store.quarantine import Quarantine
 from hamgate.daemon.store.rules import Rules
+from hamgate.daemon.store.shared import SharedValues
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.database = Database.of(settings)
-        self.marks = Marks(self.database)
+        self.shared = SharedValues(self.database)
         self.quarantine = Quarantine(self.database)
         self.history = History(self.database)
-        self.labels = Labels(self.database, self.marks)
-        self.models = Models(self.database, self.marks)
-        self.rules = Rules(self.database, self.marks)
+        self.labels = Labels(self.database, self.shared)
+        self.models = Models(self.database, self.shared)
+        self.rules = Rules(self.database, self.shared)
         self.alerts = Alerts(self.database)
         self.inbox = Inbox(self.database)
         self.bot = Bot(self.database)

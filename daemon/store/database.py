@@ -18,8 +18,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import make_state_dir, open_private
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import make_state_dir, open_private
 
 WAIT_SECONDS = 10
 _BULK_SIZES = (128, 64, 32, 16, 8, 4, 3, 2, 1)  # few, so that the statements stay prepared

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from hamgate.daemon.core.text import one_line
 from hamgate.daemon.store.bloom import Blooms
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.schema import copies, history, tallies
 from hamgate.daemon.store.search import matching, search_text, words_of
-from hamgate.daemon.text import one_line
 
 BATCH = 2000
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.marks import Marks
 from hamgate.daemon.store.schema import labels, samples
+from hamgate.daemon.store.shared import SharedValues
 
 LAST, REWRITES = "labels:last", "labels:rewrites"
 BATCH = 200
@@ -39,8 +39,8 @@ _IS_LAST = ~sa.exists().where(_later.c.fingerprint == labels.c.fingerprint, _lat
 
 
 class Labels:
-    def __init__(self, database: Database, marks: Marks) -> None:
-        self._db, self._marks = database, marks
+    def __init__(self, database: Database, shared: SharedValues) -> None:
+        self._db, self._shared = database, shared
 
     def keep(self, batch: Sequence[StoredSample]) -> None:
         """Store samples, to be labelled next."""
@@ -60,7 +60,7 @@ class Labels:
     def _add(
         self, connection: sa.Connection, verdicts: Sequence[tuple[str, bool]], reporter: str
     ) -> list[int]:
-        last = self._marks.add(connection, LAST, 0)
+        last = self._shared.add(connection, LAST, 0)
         known = labels.select().where(labels.c.fingerprint.in_([name for name, _ in verdicts]), _IS_LAST)
         current = {row.fingerprint: (row.spam, row.reporter) for row in connection.execute(known)}
         new: list[Label] = []
@@ -72,17 +72,17 @@ class Labels:
                 new.append(Label(last + len(new) + 1, fingerprint, spam, reporter, time.time()))
         if new:
             connection.execute(labels.insert(), [label._asdict() for label in new])
-            self._marks.add(connection, LAST, len(new))
-            self._marks.add(connection, REWRITES, rewrites)
+            self._shared.add(connection, LAST, len(new))
+            self._shared.add(connection, REWRITES, rewrites)
         return [label.id for label in new]
 
     def remove(self, *where: sa.ColumnElement[bool]) -> list[int]:
         """Delete labels, and the samples that are left without one. Returns their ids."""
         with self._db.write() as connection:
-            self._marks.add(connection, LAST, 0)
+            self._shared.add(connection, LAST, 0)
             gone = connection.execute(labels.delete().where(*where).returning(*labels.c)).all()
             if gone:
-                self._marks.add(connection, REWRITES)
+                self._shared.add(connection, REWRITES)
                 labelled = sa.exists().where(labels.c.fingerprint == samples.c.fingerprint)
                 orphan = samples.delete().where(samples.c.fingerprint == sa.bindparam("name"), ~labelled)
                 connection.execute(orphan, [{"name": row.fingerprint} for row in gone])

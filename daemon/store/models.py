@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.marks import Marks
 from hamgate.daemon.store.schema import models
+from hamgate.daemon.store.shared import SharedValues
 
 CHANGES = "models:changes"
 KEPT_WEIGHTS = 10
@@ -32,13 +32,13 @@ _USABLE = (models.c.status == "promoted") & models.c.data.is_not(None)
 
 
 class Models:
-    def __init__(self, database: Database, marks: Marks) -> None:
-        self._db, self._marks = database, marks
+    def __init__(self, database: Database, shared: SharedValues) -> None:
+        self._db, self._shared = database, shared
 
     def add(self, data: bytes | None, held_out: dict[str, Any], **fields: Any) -> Version:
         """`data` is the model, if it was promoted; `fields` are those of Version from `reason` on."""
         with self._db.write() as connection:
-            self._marks.add(connection, CHANGES)
+            self._shared.add(connection, CHANGES)
             last = connection.scalar(sa.select(sa.func.max(models.c.id))) or 0
             version = Version(last + 1, time.time(), "promoted" if data else "refused", **fields)
             connection.execute(models.insert().values(**version._asdict(), held_out=held_out, data=data))
@@ -70,14 +70,14 @@ class Models:
 
     def retire(self, version: int, status: str) -> None:
         with self._db.write() as connection:
-            self._marks.add(connection, CHANGES)
+            self._shared.add(connection, CHANGES)
             connection.execute(models.update().where(models.c.id == version).values(status=status))
 
     def retire_from(self, label: int) -> int:
         """Drop every refit that may have learned from this label. Returns how many were usable."""
         learned = models.update().where(models.c.last_label >= label)
         with self._db.write() as connection:
-            self._marks.add(connection, CHANGES)
+            self._shared.add(connection, CHANGES)
             count = connection.execute(learned.where(_USABLE).values(status="outdated")).rowcount
             connection.execute(learned.where(models.c.data.is_not(None)).values(data=None))
         return count

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.schema import bodies, held, history
 from hamgate.daemon.store.search import matching, search_text
-from hamgate.daemon.text import one_line
 
 CLAIM_SECONDS = 600  # after this a releaser is taken for dead; a duplicate is better than a loss
 GRACE_SECONDS = 3 * 86400  # between first being shown and expiry

@@ -3,24 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.marks import Marks
 from hamgate.daemon.store.schema import list_entries, own_thresholds
+from hamgate.daemon.store.shared import SharedValues
 
 CHANGES = "rules:changes"
 MAX_ENTRIES = 5000
 
 
 class Rules:
-    def __init__(self, database: Database, marks: Marks) -> None:
-        self._db, self._marks = database, marks
+    def __init__(self, database: Database, shared: SharedValues) -> None:
+        self._db, self._shared = database, shared
 
     def set_entry(self, scope: str, pattern: str, kind: str | None) -> str | None:
         """Make a pattern "allow", "block" or, with None, neither. Returns what it was."""
         mine = list_entries.c.scope == scope
         with self._db.write() as connection:
-            self._marks.add(connection, CHANGES)
+            self._shared.add(connection, CHANGES)
             entries = {row.pattern: row.kind for row in connection.execute(list_entries.select().where(mine))}
             if kind and pattern not in entries and len(entries) >= MAX_ENTRIES:
                 raise HamgateError(f"a list holds at most {MAX_ENTRIES} entries")
@@ -34,7 +34,7 @@ class Rules:
         """Replace a scope's own thresholds; with none it inherits again. Returns what they were."""
         delete = own_thresholds.delete().where(own_thresholds.c.scope == scope).returning(*own_thresholds.c)
         with self._db.write() as connection:
-            self._marks.add(connection, CHANGES)
+            self._shared.add(connection, CHANGES)
             previous = {row.action: row.probability for row in connection.execute(delete)}
             for action, value in values.items():
                 connection.execute(

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hamgate.daemon.text import one_line
+from hamgate.daemon.core.text import one_line
 
 MAX_WORDS = 10
 

@@ -7,20 +7,20 @@ every session, sign-in link and metrics token.
 import hmac
 import secrets
 
-from hamgate.daemon.bot import tokens
-from hamgate.daemon.site import Site
+from hamgate.daemon.actions import tokens
+from hamgate.daemon.installation import Installation
 
 LINK_SECONDS = 600
 SESSION_SECONDS = 12 * 3600
 _RENEWED = "console:credential"
 
 
-def credential(site: Site) -> str:
-    return site.store.marks.texts(_RENEWED).get("") or site.store.marks.secret("console")
+def credential(installation: Installation) -> str:
+    return installation.store.shared.texts(_RENEWED).get("") or installation.store.shared.secret("console")
 
 
-def renew(site: Site) -> None:
-    site.store.marks.set_text(_RENEWED, secrets.token_urlsafe(32))
+def renew(installation: Installation) -> None:
+    installation.store.shared.set_text(_RENEWED, secrets.token_urlsafe(32))
 
 
 def derived(secret: str, purpose: str) -> str:
@@ -31,18 +31,18 @@ def same(given: str, expected: str) -> bool:
     return given.isascii() and hmac.compare_digest(given, expected)
 
 
-def metrics_token(site: Site) -> str:
+def metrics_token(installation: Installation) -> str:
     """Opens /metrics and nothing else."""
-    return derived(credential(site), "metrics")
+    return derived(credential(installation), "metrics")
 
 
-def issue(site: Site, purpose: str, seconds: float) -> str:
-    return tokens.issue(site, "admin", derived(credential(site), purpose), seconds)
+def issue(installation: Installation, purpose: str, seconds: float) -> str:
+    return tokens.issue(installation, "admin", derived(credential(installation), purpose), seconds)
 
 
-def verify(site: Site, token: str, purpose: str) -> bool:
-    return tokens.verify(site, token, derived(credential(site), purpose)) is not None
+def verify(installation: Installation, token: str, purpose: str) -> bool:
+    return tokens.verify(installation, token, derived(credential(installation), purpose)) is not None
 
 
-def sign_in_path(site: Site, seconds: float = LINK_SECONDS) -> str:
-    return f"/sign-in/{issue(site, 'link', seconds)}"
+def sign_in_path(installation: Installation, seconds: float = LINK_SECONDS) -> str:
+    return f"/sign-in/{issue(installation, 'link', seconds)}"

@@ -12,10 +12,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from hamgate.daemon.actions import labels, messages, quarantine
 from hamgate.daemon.actions.status import status as site_status
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.site import Site
-from hamgate.daemon.text import one_line
 from hamgate.daemon.web import access, problems
 from hamgate.daemon.web.threads import SITE, blocking
 
@@ -87,15 +87,17 @@ async def _body(request: web.Request) -> bytes:
 Q = TypeVar("Q", bound=Query)
 
 
-def _handler(work: Callable[[Site, Q, bytes], object], kind: type[Q]) -> Handler:
+def _handler(work: Callable[[Installation, Q, bytes], object], kind: type[Q]) -> Handler:
     async def handle(request: web.Request) -> web.Response:
-        site = request.app[SITE]
+        installation = request.app[SITE]
         try:
-            if not access.same(bearer(request), await blocking(request, lambda: access.credential(site))):
+            if not access.same(
+                bearer(request), await blocking(request, lambda: access.credential(installation))
+            ):
                 return error(401, "send the credential that `hamgate console` prints, as a bearer token")
             query = kind.model_validate({**request.query, **request.match_info})
             body = await _body(request) if request.body_exists else b""
-            result = await blocking(request, lambda: work(site, query, body))
+            result = await blocking(request, lambda: work(installation, query, body))
         except ValidationError as invalid:
             return error(
                 400, "; ".join(f"{''.join(map(str, p['loc']))}: {p['msg']}" for p in invalid.errors())
@@ -116,7 +118,9 @@ def routes() -> list[web.RouteDef]:
     return _ROUTES
 
 
-def _call(method: str, path: str, kind: type[Q]) -> Callable[[Callable[[Site, Q, bytes], object]], None]:
+def _call(
+    method: str, path: str, kind: type[Q]
+) -> Callable[[Callable[[Installation, Q, bytes], object]], None]:
     """Serve a function of the site, the checked query and the body. It returns JSON values, or a message."""
     return lambda work: _ROUTES.append(web.route(method, PREFIX + path, _handler(work, kind)))
 
@@ -128,8 +132,8 @@ def _message(body: bytes) -> bytes:
 
 
 @_call("POST", "/score", Scoring)
-def score(site: Site, query: Scoring, body: bytes) -> object:
-    screener = site.screener
+def score(installation: Installation, query: Scoring, body: bytes) -> object:
+    screener = installation.screener
     screened = screener.judge(_message(body), query.sender, [query.recipient])
     [decision] = screened.decisions
     reasons = screener.model.explain(screened.mail, query.reasons) if query.reasons and screened.mail else []
@@ -144,29 +148,29 @@ def score(site: Site, query: Scoring, body: bytes) -> object:
 
 
 @_call("POST", "/labels", Labelling)
-def learn(site: Site, query: Labelling, body: bytes) -> object:
-    return {"labels": site.learn([Lesson(_message(body), query.label == "spam")]).ids}
+def learn(installation: Installation, query: Labelling, body: bytes) -> object:
+    return {"labels": installation.learn([Lesson(_message(body), query.label == "spam")]).ids}
 
 
 @_call("POST", "/messages/{id}/label", LabellingById)
-def label(site: Site, query: LabellingById, _: bytes) -> object:
-    return {"labels": labels.label(site, query.id, query.label == "spam")}
+def label(installation: Installation, query: LabellingById, _: bytes) -> object:
+    return {"labels": labels.label(installation, query.id, query.label == "spam")}
 
 
 @_call("DELETE", "/labels/{id}", Unlabelling)
-def unlabel(site: Site, query: Unlabelling, _: bytes) -> object:
-    return {"undone": labels.undo(site, [query.id])}
+def unlabel(installation: Installation, query: Unlabelling, _: bytes) -> object:
+    return {"undone": labels.undo(installation, [query.id])}
 
 
 @_call("GET", "/messages", Search)
-def history(site: Site, query: Search, _: bytes) -> object:
-    return {"messages": [event._asdict() for event in query.run(site.store.history.search)]}
+def history(installation: Installation, query: Search, _: bytes) -> object:
+    return {"messages": [event._asdict() for event in query.run(installation.store.history.search)]}
 
 
 @_call("GET", "/messages/{id}", ById)
-def message(site: Site, query: ById, _: bytes) -> object:
-    found = messages.find(site, query.id)
-    explanation = messages.explain(site, found)
+def message(installation: Installation, query: ById, _: bytes) -> object:
+    found = messages.find(installation, query.id)
+    explanation = messages.explain(installation, found)
     return {
         "id": found.id,
         "events": [event._asdict() for event in found.events],
@@ -177,32 +181,32 @@ def message(site: Site, query: ById, _: bytes) -> object:
 
 
 @_call("GET", "/quarantine", Search)
-def held(site: Site, query: Search, _: bytes) -> object:
-    return {"messages": [entry.record() for entry in query.run(site.store.quarantine.search)]}
+def held(installation: Installation, query: Search, _: bytes) -> object:
+    return {"messages": [entry.record() for entry in query.run(installation.store.quarantine.search)]}
 
 
 @_call("GET", "/quarantine/{id}/raw", ById)
-def original(site: Site, query: ById, _: bytes) -> object:
-    return site.store.quarantine.raw(quarantine.waiting(site, query.id))
+def original(installation: Installation, query: ById, _: bytes) -> object:
+    return installation.store.quarantine.raw(quarantine.waiting(installation, query.id))
 
 
 @_call("POST", "/quarantine/{id}/shown", ById)
-def shown(site: Site, query: ById, _: bytes) -> object:
-    site.store.quarantine.mark_shown([quarantine.waiting(site, query.id).id])
-    return quarantine.find(site, query.id).record()
+def shown(installation: Installation, query: ById, _: bytes) -> object:
+    installation.store.quarantine.mark_shown([quarantine.waiting(installation, query.id).id])
+    return quarantine.find(installation, query.id).record()
 
 
 @_call("POST", "/quarantine/{id}/release", Releasing)
-def release(site: Site, query: Releasing, _: bytes) -> object:
-    entry, given = quarantine.release(site, query.id, learn=query.learn)
+def release(installation: Installation, query: Releasing, _: bytes) -> object:
+    entry, given = quarantine.release(installation, query.id, learn=query.learn)
     return {**entry.record(), "state": "released", "labels": given}
 
 
 @_call("DELETE", "/quarantine/{id}", ById)
-def delete(site: Site, query: ById, _: bytes) -> object:
-    return {**quarantine.delete(site, [query.id])[0].record(), "state": "deleted"}
+def delete(installation: Installation, query: ById, _: bytes) -> object:
+    return {**quarantine.delete(installation, [query.id])[0].record(), "state": "deleted"}
 
 
 @_call("GET", "/status", Query)
-def status(site: Site, query: Query, _: bytes) -> object:
-    return site_status(site)._asdict()
+def status(installation: Installation, query: Query, _: bytes) -> object:
+    return site_status(installation)._asdict()

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from hamgate.daemon.actions import models
-from hamgate.daemon.runtime.counters import ACTIONS, FAULTS, OUTCOMES, Counters
-from hamgate.daemon.screening.gate import is_trusted
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.counters import ACTIONS, FAULTS, OUTCOMES, Counters
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.pipeline.gate import is_trusted
 from hamgate.daemon.store.database import StoreError
 from hamgate.daemon.web import access, api
 from hamgate.daemon.web.threads import SITE, blocking
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 
 class _Collector:
-    def __init__(self, site: Site, counters: Counters) -> None:
-        self._site, self._counters = site, counters
+    def __init__(self, installation: Installation, counters: Counters) -> None:
+        self._installation, self._counters = installation, counters
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, SummaryMetricFamily
@@ -48,16 +48,20 @@ class _Collector:
             yield GaugeMetricFamily(f"hamgate_{name}", text, level)
 
     def _gauges(self) -> Iterator[tuple[str, str, float]]:
-        site, total = self._site, self._counters.total
+        installation, total = self._installation, self._counters.total
         yield "workers", "Workers that are running.", total("up")
         yield "connections", "Open connections from clients.", total("connections")
         yield "transit_bytes", "Mail in memory.", total("bytes_in_transit")
-        yield "config_ok", "0 while the last edit of the config is refused.", site.config.error is None
+        yield (
+            "config_ok",
+            "0 while the last edit of the config is refused.",
+            installation.config.error is None,
+        )
         try:
             held, (ham, spam), live = (
-                site.store.quarantine.counts(),
-                site.store.labels.counts(),
-                models.live(site),
+                installation.store.quarantine.counts(),
+                installation.store.labels.counts(),
+                models.live(installation),
             )
         except StoreError:
             yield "store_up", "Whether the store answers.", 0
@@ -72,18 +76,18 @@ class _Collector:
 
 def _may_scrape(request: web.Request) -> bool:
     """Behind a proxy every client looks local, so there the token is always needed."""
-    site = request.app[SITE]
-    direct = not site.settings.web.url and not any(name in request.headers for name in _PROXIED)
-    if direct and (not request.remote or is_trusted(request.remote, site.settings.trusted_networks)):
+    installation = request.app[SITE]
+    direct = not installation.settings.web.url and not any(name in request.headers for name in _PROXIED)
+    if direct and (not request.remote or is_trusted(request.remote, installation.settings.trusted_networks)):
         return True
     return any(access.same(api.bearer(request), secret) for secret in _scraping_secrets(request))
 
 
 def _scraping_secrets(request: web.Request) -> list[str]:
     """As last read, if the store is down: that is when the metrics matter most."""
-    site, known = request.app[SITE], request.app[_SECRETS]
+    installation, known = request.app[SITE], request.app[_SECRETS]
     with suppress(StoreError):
-        known[:] = access.metrics_token(site), access.credential(site)
+        known[:] = access.metrics_token(installation), access.credential(installation)
     return known
 
 
@@ -99,7 +103,7 @@ def _scrape(request: web.Request) -> web.Response:
 def _health(request: web.Request) -> web.Response:
     workers, store = int(request.app[COUNTERS].total("up")), True
     try:
-        request.app[SITE].store.marks.numbers()
+        request.app[SITE].store.shared.numbers()
     except StoreError:
         store = False
     well = workers > 0 and store

@@ -10,12 +10,12 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from hamgate.daemon.runtime.counters import ACTIONS
-from hamgate.daemon.screening.policy import Bands
-from hamgate.daemon.site import Site
-from hamgate.daemon.text import counted
+from hamgate.daemon.core.counters import ACTIONS
+from hamgate.daemon.core.text import counted
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.policy.decide import Bands
 
-Marks = list[tuple[float, str]]
+SharedValues = list[tuple[float, str]]
 
 
 class Period(NamedTuple):
@@ -50,9 +50,9 @@ class Bar(NamedTuple):
 
 class Chart(NamedTuple):
     bars: list[Bar]
-    across: Marks
-    up: Marks
-    rules: Marks
+    across: SharedValues
+    up: SharedValues
+    rules: SharedValues
     totals: Counter[str]
     """Messages by action."""
 
@@ -74,11 +74,11 @@ def _start(moment: float, period: Period) -> datetime:
     return local.replace(hour=local.hour - local.hour % period.hours, minute=0, second=0, microsecond=0)
 
 
-def volume(site: Site, period: Period) -> Chart:
+def volume(installation: Installation, period: Period) -> Chart:
     now, step = time.time(), timedelta(hours=period.hours)
     starts = [_start(now, period) - step * back for back in reversed(range(period.bars))]
     counts: dict[datetime, Counter[str]] = defaultdict(Counter)
-    for hour, action, messages in site.store.history.totals(starts[0].timestamp(), "hour", "action"):
+    for hour, action, messages in installation.store.history.totals(starts[0].timestamp(), "hour", "action"):
         counts[_start(hour * 3600, period)][action] += messages
     ticks = _ticks(max(counts[start].total() for start in starts))
     chart = Chart([], [], [(100 * tick / ticks[-1], _short(tick)) for tick in ticks], [], Counter())
@@ -96,9 +96,9 @@ def volume(site: Site, period: Period) -> Chart:
     return chart
 
 
-def spread(site: Site, seconds: float, thresholds: Mapping[str, float | None]) -> Chart:
+def spread(installation: Installation, seconds: float, thresholds: Mapping[str, float | None]) -> Chart:
     """On a log scale, since nearly all mail is at the two ends and the middle is what matters."""
-    totals = site.store.history.totals(time.time() - seconds, "percent")
+    totals = installation.store.history.totals(time.time() - seconds, "percent")
     counts = {percent: messages for percent, messages in totals if percent >= 0}
     decades, bands = len(str(max(counts.values(), default=1) - 1)), Bands(**thresholds)
 

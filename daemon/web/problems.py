@@ -2,9 +2,9 @@
 
 from hamgate.daemon.actions import NotFound
 from hamgate.daemon.actions.quarantine import AlreadyReleased
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.smtp.connection import HopError
-from hamgate.daemon.smtp.outbox import Refused
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.relay.connection import HopError
+from hamgate.daemon.relay.outbox import Refused
 from hamgate.daemon.store.database import StoreError
 
 

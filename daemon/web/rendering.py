@@ -1,7 +1,6 @@
 """Templates, the formats that they use, and the three static files. Every value is escaped."""
 
 import hashlib
-import math
 import time
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import jinja2
 from aiohttp import web
 
-from hamgate.daemon.text import counted
+from hamgate.daemon.core.text import counted, percent
 from hamgate.models.evaluation import charts
 
 _HERE = Path(__file__).parent
@@ -32,11 +31,6 @@ async def static_file(request: web.Request) -> web.Response:
         raise web.HTTPNotFound
     forever = {"Cache-Control": "max-age=31536000, immutable"}
     return web.Response(body=_static(name), content_type=_TYPES[name], charset="utf-8", headers=forever)
-
-
-def percent(probability: float | None) -> str:
-    """Rounded down, so that a score under a threshold never looks as if it had reached it."""
-    return "unscored" if probability is None else f"{math.floor(round(probability * 1000, 6)) / 10:g}%"
 
 
 def clock(moment: float, form: str = "%a %d %b %Y, %H:%M:%S %Z") -> str:

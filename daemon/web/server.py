@@ -12,8 +12,8 @@ from aiohttp.typedefs import Handler
 from multidict import MultiDict
 
 from hamgate.daemon.bot import chat
-from hamgate.daemon.runtime.counters import Counters
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.counters import Counters
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.web import api, guard, monitoring, pages, rendering
 from hamgate.daemon.web.pages.models import TRAINER, Trainer
 from hamgate.daemon.web.threads import POOL, SITE
@@ -38,11 +38,11 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         raise
 
 
-def application(site: Site, counters: Counters, pool: ThreadPoolExecutor) -> web.Application:
+def application(installation: Installation, counters: Counters, pool: ThreadPoolExecutor) -> web.Application:
     app = web.Application(middlewares=[_refusals, guard.guard], client_max_size=FORM_BYTES)
-    app[SITE], app[POOL], app[TRAINER] = site, pool, Trainer()
+    app[SITE], app[POOL], app[TRAINER] = installation, pool, Trainer()
     app.on_response_prepare.append(guard.add_headers)
-    app.add_routes([*pages.routes(), *api.routes(), *chat.routes(site)])
+    app.add_routes([*pages.routes(), *api.routes(), *chat.routes(installation)])
     app.router.add_get("/static/{name}", rendering.static_file)
     monitoring.mount(app, counters)
     return app
@@ -54,10 +54,12 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 
 
 @asynccontextmanager
-async def serving(site: Site, counters: Counters, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(
+    installation: Installation, counters: Counters, listener: socket.socket
+) -> AsyncIterator[None]:
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     pool = ThreadPoolExecutor(THREADS, "web")
-    runner = web.AppRunner(application(site, counters, pool), access_log=None, shutdown_timeout=10)
+    runner = web.AppRunner(application(installation, counters, pool), access_log=None, shutdown_timeout=10)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()

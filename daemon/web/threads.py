@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
 
 T = TypeVar("T")
 
-SITE = web.AppKey("site", Site)
+SITE = web.AppKey("site", Installation)
 POOL = web.AppKey("pool", ThreadPoolExecutor)
 """The console's own, so that slow requests never hold up the bot or the following of labels."""
 

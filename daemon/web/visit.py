@@ -16,10 +16,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from multidict import MultiDict
 
-from hamgate.daemon.bot import tokens
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.text import one_line
-from hamgate.daemon.web import access, links, problems, rendering
+from hamgate.daemon.actions import links, tokens
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.web import access, problems, rendering
 from hamgate.daemon.web.threads import SITE, blocking
 
 FIELD_CHARACTERS = 2000
@@ -38,7 +38,7 @@ class Notice(NamedTuple):
 
 class Visit:
     def __init__(self, request: web.Request, fields: MultiDict[str]) -> None:
-        self.request, self.site, self.fields = request, request.app[SITE], fields
+        self.request, self.installation, self.fields = request, request.app[SITE], fields
         self.is_admin = False
         self.owner: str | None = None
         """The person whose own page this is."""
@@ -65,13 +65,13 @@ class Visit:
         return self.request.cookies.get(self._cookie_name(name), "")
 
     def set_cookie(self, response: web.Response, name: str, value: str, seconds: int) -> None:
-        secure = (self.site.settings.web.url or "").startswith("https:")
+        secure = (self.installation.settings.web.url or "").startswith("https:")
         response.set_cookie(
             self._cookie_name(name), value, max_age=seconds, httponly=True, samesite="Lax", secure=secure
         )
 
     def _cookie_name(self, name: str) -> str:
-        listen = self.site.settings.web.listen  # browsers share cookies between the ports of a host
+        listen = self.installation.settings.web.listen  # browsers share cookies between the ports of a host
         return f"hamgate{listen.port or '' if listen else ''}-{name}"
 
     def render(self, template: str, status: int = 200, /, **values: object) -> web.Response:
@@ -143,7 +143,7 @@ def for_anyone(page: Page) -> Handler:
 
 def for_admin(page: Page) -> Handler:
     def checked(visit: Visit) -> web.Response:
-        if not access.verify(visit.site, session := visit.cookie("session"), "session"):
+        if not access.verify(visit.installation, session := visit.cookie("session"), "session"):
             wanted = visit.text("back") if visit.request.method == "POST" else visit.link()
             return visit.render("sign_in", 401, back=wanted, problem="")
         visit.is_admin = True
@@ -156,7 +156,7 @@ def for_admin(page: Page) -> Handler:
 def for_person(page: Page) -> Handler:
     def checked(visit: Visit) -> web.Response:
         token = visit.request.match_info["token"]
-        if not (owner := tokens.verify(visit.site, token, links.PERSONAL)):
+        if not (owner := tokens.verify(visit.installation, token, links.PERSONAL)):
             raise problems.Denied(
                 "this link has expired, or is incomplete; use the one in your newest digest"
             )

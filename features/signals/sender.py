@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hamgate.features.domains import domain_of, organisational_domain
+from hamgate.features.domains import organisation_of, organisational_domain
 from hamgate.features.mail import Mail
 from hamgate.features.signals.hosts import is_cheap, is_free_mail, looks_random
 from hamgate.features.signals.signal import Signal
@@ -37,7 +37,7 @@ def find(mail: Mail) -> Iterator[str]:
     fields, domain = mail.fields, mail.from_domain
     listed = "list-post" in fields  # A mailing list rewrites the name, Reply-To and the envelope.
     if "reply-to" in fields and not listed and (replies := _ADDRESS.findall(fields["reply-to"][0].lower())):
-        target = domain_of(replies[-1])
+        target = organisation_of(replies[-1])
         if replies[-1] != mail.from_address and is_free_mail(target):
             yield "REPLY_TO_FREE_MAIL"
         elif target != domain:
@@ -45,7 +45,7 @@ def find(mail: Mail) -> Iterator[str]:
     if not domain:
         return
     yield from _author(mail.from_name[:80], domain[-80:], listed)
-    if (envelope := mail.context.envelope_sender) and not listed and domain_of(envelope) != domain:
+    if (envelope := mail.context.envelope_sender) and not listed and organisation_of(envelope) != domain:
         yield "ENVELOPE_ELSEWHERE"
     if "dkim-signature" in fields and not listed and not is_free_mail(domain) and _signed(mail):
         yield "SIGNED_AS_AUTHOR"

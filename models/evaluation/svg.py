@@ -60,7 +60,7 @@ class Plot:
 
     x: Axis
     y: Axis
-    _marks: list[str] = field(default_factory=list)
+    _shared: list[str] = field(default_factory=list)
     _legend_end: float = _LEFT
 
     def line(self, xs: ArrayLike, ys: ArrayLike, kind: str) -> None:
@@ -68,28 +68,28 @@ class Plot:
         points = np.column_stack([self._across(xs), self._up(ys)])
         moved = np.diff(points.round(), axis=0, prepend=np.inf).any(axis=1)
         path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points[moved])
-        self._marks.append(element("polyline", f"line {kind}", points=path))
+        self._shared.append(element("polyline", f"line {kind}", points=path))
 
     def dot(self, x: float, y: float, kind: str, hint: str, radius: float = 4) -> None:
         across, up = float(self._across(x)), float(self._up(y))
-        self._marks.append(element("circle", f"dot {kind}", hint=hint, cx=across, cy=up, r=radius))
+        self._shared.append(element("circle", f"dot {kind}", hint=hint, cx=across, cy=up, r=radius))
 
     def bar(self, start: float, end: float, y: float, kind: str, hint: str) -> None:
         (left, right), top = self._across([start, end]), float(self._up(y))
         box = {"x": left, "y": top, "width": right - left, "height": _BOTTOM - top}
-        self._marks.append(element("rect", f"bar {kind}", hint=hint, **box))
+        self._shared.append(element("rect", f"bar {kind}", hint=hint, **box))
 
     def rule(self, x: float, name: str, row: int = 0) -> None:
         """A named upright line. Names in different rows do not overlap."""
         across = float(self._across(x))
-        self._marks.append(element("line", "line guide", x1=across, x2=across, y1=_TOP, y2=_BOTTOM))
+        self._shared.append(element("line", "line guide", x1=across, x2=across, y1=_TOP, y2=_BOTTOM))
         side, shift = ("end", -5) if across > WIDTH - 130 else ("start", 5)
-        self._marks.append(element("text", f"{side} halo", name, x=across + shift, y=_BOTTOM - 8 - 15 * row))
+        self._shared.append(element("text", f"{side} halo", name, x=across + shift, y=_BOTTOM - 8 - 15 * row))
 
     def legend(self, name: str, kind: str) -> None:
         left = self._legend_end
-        self._marks.append(element("line", f"line {kind}", x1=left, x2=left + 18, y1=12, y2=12))
-        self._marks.append(element("text", "start", name, x=left + 23, y=16))
+        self._shared.append(element("line", f"line {kind}", x1=left, x2=left + 18, y1=12, y2=12))
+        self._shared.append(element("text", "start", name, x=left + 23, y=16))
         self._legend_end += 40 + 6.5 * len(name)
 
     def draw(self, description: str) -> str:
@@ -103,7 +103,7 @@ class Plot:
         frame.append(element("text", "middle", self.x.title, x=(_LEFT + _RIGHT) / 2, y=HEIGHT - 8))
         turned = f"translate(13 {(_TOP + _BOTTOM) / 2:g}) rotate(-90)"
         frame.append(element("text", "middle", self.y.title, transform=turned))
-        return picture(description, [*frame, *self._marks])
+        return picture(description, [*frame, *self._shared])
 
     def _across(self, values: ArrayLike) -> Numbers:
         return self.x.place(values, _LEFT, _RIGHT)

@@ -8,14 +8,14 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hamgate.daemon.errors import HamgateError
+    from hamgate.daemon.core.errors import HamgateError
     from hamgate.daemon.library import Filter, Verdict, load
     from hamgate.models import ModelError, Reason
 
 __version__ = "0.1.0"
 __all__ = ["Filter", "HamgateError", "ModelError", "Reason", "Verdict", "load"]
 
-_HOMES = {"HamgateError": "daemon.errors", "ModelError": "models", "Reason": "models"}
+_HOMES = {"HamgateError": "daemon.core.errors", "ModelError": "models", "Reason": "models"}
 
 if not TYPE_CHECKING:
 

@@ -24,12 +24,14 @@ def busy(make_daemon, database):
     ):
         assert daemon.send(raw, to) == 250
     assert daemon.send(ham("Private reply", author="zoe@example.com"), sender="zoe@example.com") == 250
-    site = daemon.site
+    installation = daemon.installation
     for owner in "zoe@example.com", "bob@example.com":
-        site.learn([Lesson(ham(f"Taught at {time.time()}"), False, owner=owner)], owner)
-        rules.set_entry(site, owner, "pest.example.net", "block")
-        rules.set_own_thresholds(site, owner, {"tag": 0.999})
-    site.learn([Lesson(ham("Private import", headers="Cc: ZOE@example.com\n"), False)])
-    site.learn([Lesson(ham("Namesake", headers="Cc: chloezoe@example.com, zoe@example.com.test\n"), False)])
-    until(lambda: len(site.store.history.search()) == 6, "the history")
+        installation.learn([Lesson(ham(f"Taught at {time.time()}"), False, owner=owner)], owner)
+        rules.set_entry(installation, owner, "pest.example.net", "block")
+        rules.set_own_thresholds(installation, owner, {"tag": 0.999})
+    installation.learn([Lesson(ham("Private import", headers="Cc: ZOE@example.com\n"), False)])
+    installation.learn(
+        [Lesson(ham("Namesake", headers="Cc: chloezoe@example.com, zoe@example.com.test\n"), False)]
+    )
+    until(lambda: len(installation.store.history.search()) == 6, "the history")
     return daemon

@@ -7,8 +7,8 @@ from tests.support.messages import ham, spam
 
 
 def everything(daemon):
-    daemon.site.store.close()
-    with daemon.site.store.database.read() as connection:
+    daemon.installation.store.close()
+    with daemon.installation.store.database.read() as connection:
         tables = [table for table in metadata.sorted_tables if table not in (marks, alerts)]
         return {table.name: sorted(map(repr, connection.execute(table.select()))) for table in tables}
 
@@ -23,7 +23,9 @@ def test_a_running_site_comes_back_in_the_other_kind_of_store(busy, make_daemon,
     other = make_daemon(database=None if busy.settings["database"] else postgres.new_database())
     assert other.json("restore", file)[0]["kept"] is None
     assert everything(other) == everything(busy) and file.read_bytes() == saved
-    scores = (site.json("score", "-", stdin=probe)[0]["probability"] for site in (busy, other))
+    scores = (
+        installation.json("score", "-", stdin=probe)[0]["probability"] for installation in (busy, other)
+    )
     assert len(set(scores)) == 1
     [row] = other.held(owner="bob@example.com")
     other.run("quarantine", "release", row.id)
@@ -35,7 +37,7 @@ def test_restoring_over_a_store_keeps_what_was_there(busy, make_daemon, tmp_path
     assert busy.send(spam("Since the backup")) == 250
     assert "stop the daemon first" in busy.run("restore", file, "--replace", check=False).stderr
     busy.stop()
-    busy.site.store.close()
+    busy.installation.store.close()
     assert "--replace" in busy.run("restore", file, check=False).stderr
     [done] = busy.json("restore", file, "--replace")
     assert len(busy.held()) == 3
@@ -53,4 +55,4 @@ def test_a_bad_file_changes_nothing_and_a_good_one_mends_a_damaged_store(make_da
     assert not list(daemon.folder.glob("state/before*"))
     (daemon.folder / "state/hamgate.db").write_bytes(b"ruined" * 1000)
     daemon.run("restore", file, "--replace")
-    assert daemon.site.store.labels.counts() == (1, 0)
+    assert daemon.installation.store.labels.counts() == (1, 0)

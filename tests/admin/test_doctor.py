@@ -15,22 +15,22 @@ from tests.support.waiting import free_port
 
 
 def troubles(daemon, front=None):
-    daemon.site.config.reload()
-    found = [finding for finding in examine(daemon.site.config, front) if finding.level != "ok"]
+    daemon.installation.config.reload()
+    found = [finding for finding in examine(daemon.installation.config, front) if finding.level != "ok"]
     assert all(finding.advice for finding in found)
     return {finding.check: f"{finding.level}: {finding.text}" for finding in found}
 
 
 def test_a_healthy_site_passes_and_an_ageing_one_is_told(make_daemon):
     daemon = make_daemon(spamd={"listen": free_port()}, thresholds={"tag": 1, "quarantine": 1}).start()
-    site = daemon.site
+    installation = daemon.installation
     assert troubles(daemon).keys() == {"model", "labels"}
-    site.learn([Lesson(ham(f"Number {number}"), bool(number % 2)) for number in range(20)])
+    installation.learn([Lesson(ham(f"Number {number}"), bool(number % 2)) for number in range(20)])
     fields = {"reason": "", "features": "full", "last_label": 20, "ham": 10, "spam": 10, "figures": {}}
-    site.store.models.add(site.screener.model.to_bytes(), {}, **fields)
+    installation.store.models.add(installation.screener.model.to_bytes(), {}, **fields)
     assert {finding["level"] for finding in daemon.json("doctor")} == {"ok"}
 
-    with site.store.database.write() as connection:
+    with installation.store.database.write() as connection:
         for table in schema.models, schema.labels:
             connection.execute(table.update().values(at=time.time() - 45.5 * 86400))
     assert daemon.send(spam()) == 250
@@ -84,12 +84,12 @@ def test_mistakes_in_postfix_are_found_from_its_files(make_daemon, hop, monkeypa
 
 def test_permissions_and_a_damaged_store(make_daemon):
     daemon = make_daemon()
-    state = daemon.site.settings.state_dir
+    state = daemon.installation.settings.state_dir
     daemon.config.chmod(0o644)
     assert "permissions" not in troubles(daemon)
     state.chmod(0o755)
     assert "Other users can enter" in troubles(daemon)["permissions"]
     daemon.configure(bot={"mattermost": {"token": "0123456789"}})
     assert "read the secrets" in troubles(daemon)["permissions"]
-    (spoilt := make_daemon()).site.settings.sqlite_file.write_bytes(b"ruined" * 1000)
+    (spoilt := make_daemon()).installation.settings.sqlite_file.write_bytes(b"ruined" * 1000)
     assert troubles(spoilt)["store"].startswith("problem")

@@ -13,8 +13,8 @@ from tests.support.messages import spam
 HERS = re.compile(r"(?i)\bzoe(\+\w+)?(@|%40)example\.com(?!\.)|sales@|Private")
 
 
-def dump(site):
-    with site.store.database.read() as connection:
+def dump(installation):
+    with installation.store.database.read() as connection:
         tables = [table for table in metadata.sorted_tables if table.name != "models"]
         return [
             (table.name, repr(tuple(row))) for table in tables for row in connection.execute(table.select())
@@ -22,45 +22,50 @@ def dump(site):
 
 
 def test_one_person_goes_and_the_others_stay(busy, hop):
-    site = busy.site
-    for job in *upkeep.jobs(site), *service.jobs(site):  # or one that falls due writes between two dumps
-        site.store.marks.claim(f"job:{job.name}", 2**40)
-    site.store.marks.set_text("import:imaps://zoe%40example.com@imap.example.com/Junk", "1 1 1")
-    with site.store.database.write() as connection:
+    installation = busy.installation
+    for job in (
+        *upkeep.jobs(installation),
+        *service.jobs(installation),
+    ):  # or one that falls due writes between two dumps
+        installation.store.shared.claim(f"job:{job.name}", 2**40)
+    installation.store.shared.set_text("import:imaps://zoe%40example.com@imap.example.com/Junk", "1 1 1")
+    with installation.store.database.write() as connection:
         for owner, steps in (
             ("zoe@example.com", []),
             ("terminal", ["zoe@example.com"]),
             ("bob@example.com", []),
         ):
             connection.execute(schema_bot.deeds.insert().values(owner=owner, at=time.time(), steps=steps))
-    before = dump(site)
+    before = dump(installation)
 
     assert "--yes" in busy.run("erase", "zoe@example.com", check=False, stdin=b"").stderr
     [planned] = busy.json("erase", "Sales@example.com", "--dry-run")
-    assert dump(site) == before
+    assert dump(installation) == before
     [done] = busy.json("erase", "Sales@example.com", "--yes")
     assert done["rows"] == planned["rows"] and done["kept"] == [f"{busy.config} names the address"]
 
-    after = dump(site)
+    after = dump(installation)
     assert [row for row in after if HERS.search(row[1])] == []
     assert {table for table, _ in before} == {table for table, _ in after}
-    assert site.store.labels.counts() == (2, 0)
-    assert [event.subject for event in site.store.history.search()] == ["For Bob", "For both"]
-    assert site.policy.entries("bob@example.com") and not site.policy.entries("zoe@example.com")
-    for file in site.settings.state_dir.iterdir():
+    assert installation.store.labels.counts() == (2, 0)
+    assert [event.subject for event in installation.store.history.search()] == ["For Bob", "For both"]
+    assert installation.policy.entries("bob@example.com") and not installation.policy.entries(
+        "zoe@example.com"
+    )
+    for file in installation.settings.state_dir.iterdir():
         if not file.name.startswith("hamgate.db"):  # closing these would drop this process's SQLite locks
             assert not HERS.search(file.read_text("latin-1")), file
-    site.store.close()
-    assert not any(b"Private" in file.read_bytes() for file in site.settings.state_dir.iterdir())
+    installation.store.close()
+    assert not any(b"Private" in file.read_bytes() for file in installation.settings.state_dir.iterdir())
     busy.run("quarantine", "release", busy.held()[0].id)
     assert b"For both" in hop.messages[-1].data
 
 
 def test_what_belongs_to_others_is_kept_and_reported(make_daemon):
     daemon = make_daemon(thresholds={"tag": 1, "quarantine": 1}).start()
-    rules.set_entry(daemon.site, "bob@example.com", "zoe@example.org", "block")
+    rules.set_entry(daemon.installation, "bob@example.com", "zoe@example.org", "block")
     assert daemon.send(spam(author="zoe@example.org"), sender="zoe@example.org") == 250
     said = daemon.run("erase", "zoe@example.org", "--yes").stdout
     assert "1 held messages" in said and "1 allow or block entries" in said
-    assert daemon.site.store.quarantine.raw(daemon.held()[0])
+    assert daemon.installation.store.quarantine.raw(daemon.held()[0])
     assert "one person" in daemon.run("erase", "example.com", "--yes", check=False).stderr

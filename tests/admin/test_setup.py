@@ -14,7 +14,7 @@ from hamgate.daemon.admin.setup.postfix import postfix
 from hamgate.daemon.admin.setup.systemd import systemd
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 from tests.support import needs
 from tests.support.daemon import Daemon
 from tests.support.messages import ham

@@ -13,8 +13,8 @@ from hamgate.daemon.bot.digests import send_digests
 from hamgate.daemon.bot.render import as_text
 from hamgate.daemon.bot.turn import Speaker
 from hamgate.daemon.learning.samples import OWN_HEADER
-from hamgate.daemon.smtp.holding import held_row
-from hamgate.daemon.smtp.wire import Path
+from hamgate.daemon.pipeline.holding import held_row
+from hamgate.daemon.relay.wire import Path
 from hamgate.daemon.store.history import Copy, Event
 from hamgate.daemon.store.inbox import Letter
 from tests.support.messages import ham, spam
@@ -60,11 +60,16 @@ def from_bot(hop, address):
 
 class Office:
     def __init__(self, daemon, hop):
-        self.daemon, self.hop, self.site, self.store = daemon, hop, daemon.site, daemon.site.store
+        self.daemon, self.hop, self.installation, self.store = (
+            daemon,
+            hop,
+            daemon.installation,
+            daemon.installation.store,
+        )
 
     def arrive(self, raw, to=BOB, sender="seller@example.net", probability=None, held=True):
         """Put a message in the store as the mail path would, with any probability. Returns its id."""
-        screened = self.site.screener.judge(raw, sender, [to])
+        screened = self.installation.screener.judge(raw, sender, [to])
         screened.probability = screened.probability if probability is None else probability
         paths = (Path.parse(f"<{address}>".encode()) for address in (sender, to))
         row = held_row(screened, f"body{next(_numbers)}", *paths, screened.decisions[0])
@@ -87,14 +92,14 @@ class Office:
     def digest(self, to=BOB):
         """Sends all digests, and returns that person's, if there is one."""
         before = len(from_bot(self.hop, to))
-        send_digests(self.site)
+        send_digests(self.installation)
         return next(iter(from_bot(self.hop, to)[before:]), None)
 
     def post(self, raw, to=BOT, sender=BOB):
         """Hands the bot a letter. Returns all that the bot itself then wrote, to anyone."""
         before = len(self.hop.messages)
         self.store.inbox.add(Letter(str(next(_numbers)), time.time(), sender, to, raw))
-        service.step(self.site)
+        service.step(self.installation)
         assert [alert for alert in self.store.alerts.since(0) if alert.kind == "bot"] == []
         return [
             read(m) for m in self.hop.messages[before:] if m.mail.startswith(b"<>") and b"\nAuto-" in m.data
@@ -106,7 +111,9 @@ class Office:
 
     def say(self, text, owner=BOB):
         """In the terminal; with no owner, as the admin."""
-        return as_text(converse(self.site, Speaker(owner or "terminal", owner, not owner), text).sections)
+        return as_text(
+            converse(self.installation, Speaker(owner or "terminal", owner, not owner), text).sections
+        )
 
     def subjects(self, owner=BOB):
         return sorted(row.subject for row in self.daemon.held(owner=owner))

@@ -8,7 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from hamgate.daemon.bot import letters, service, tokens
+from hamgate.daemon.actions import tokens
+from hamgate.daemon.bot import letters, service
 from hamgate.daemon.learning.sync import RETRAIN_WANTED
 from tests.bot.office import ADMIN, AUTHENTICATED, BOB, BOT, EVE, SPAM_BOX, from_bot, letter, quoted, text_of
 from tests.support.dkim import Resolver, sign
@@ -91,15 +92,17 @@ def test_ones_own_token_does_not_speak_for_another_or_open_their_page(office, di
 
 
 def test_a_token_is_for_one_owner_purpose_and_site(office, make_office):
-    token = tokens.issue(office.site, "zoë@example.com", "page", 60)
-    assert tokens.verify(office.site, token, "page") == "zoë@example.com"
-    assert tokens.verify(office.site, token, "other") is None
-    assert tokens.verify(make_office().site, token, "page") is None
-    assert tokens.verify(office.site, tokens.issue(office.site, BOB, "page", -1), "page") is None
+    token = tokens.issue(office.installation, "zoë@example.com", "page", 60)
+    assert tokens.verify(office.installation, token, "page") == "zoë@example.com"
+    assert tokens.verify(office.installation, token, "other") is None
+    assert tokens.verify(make_office().installation, token, "page") is None
+    assert (
+        tokens.verify(office.installation, tokens.issue(office.installation, BOB, "page", -1), "page") is None
+    )
     altered = [token[:n] + "01"[token[n] == "0"] + token[n + 1 :] for n in range(len(token))]
-    assert {tokens.verify(office.site, text, "page") for text in [*altered, "", "é.1.2", token + "\n"]} == {
-        None
-    }
+    assert {
+        tokens.verify(office.installation, text, "page") for text in [*altered, "", "é.1.2", token + "\n"]
+    } == {None}
 
 
 @pytest.mark.parametrize(
@@ -178,7 +181,7 @@ def test_our_own_dkim_check_and_mail_signed_for_someone_else(make_office):
             assert_harmless(office, raw, [BOB])
         assert_harmless(office, sign(letter("block example.org"), "example.net"), [])
         office.post(sign(letter("block example.org"), "example.com"))
-    assert office.site.policy.entries(BOB) == {"example.org": "block"}
+    assert office.installation.policy.entries(BOB) == {"example.org": "block"}
 
 
 def test_the_link_in_a_digest_drafts_a_letter_that_is_obeyed(office, digest):
@@ -194,7 +197,7 @@ def test_admin_commands_by_mail_need_a_token(office, digest):
     answer = office.reply(question, "yes", ADMIN)
     assert "2 held" in text_of(answer)
     assert "has begun" in text_of(office.reply(answer, "retrain", ADMIN))
-    assert office.store.marks.numbers(RETRAIN_WANTED) == [1]
+    assert office.store.shared.numbers(RETRAIN_WANTED) == [1]
 
 
 def test_an_answer_waits_for_the_next_hop(office, digest, hop, monkeypatch):
@@ -204,5 +207,5 @@ def test_an_answer_waits_for_the_next_hop(office, digest, hop, monkeypatch):
     later = time.time() + 60
     monkeypatch.setattr("time.time", lambda: later)
     for _ in range(2):
-        service.step(office.site)
+        service.step(office.installation)
     assert ["now stricter" in text_of(message) for message in from_bot(hop, BOB)] == [False, True]

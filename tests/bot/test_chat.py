@@ -91,7 +91,7 @@ def test_slash_commands_and_alerts_in_a_daemon(make_office, mock, hop):
 
     request = signed("block &lt;a@example.org&gt; and <http://example.net|example.net>")
     assert ("will be held" in call(port, *request), call(port, *request)) == (True, 409)
-    assert office.site.policy.entries("*") == {"a@example.org": "block", "example.net": "block"}
+    assert office.installation.policy.entries("*") == {"a@example.org": "block", "example.net": "block"}
     assert "Released 1" in call(port, *mattermost("release 1"))
     assert len(hop.to(BOB)) == 1
 
@@ -118,12 +118,12 @@ def test_an_alert_reaches_each_webhook_once_though_one_fails_at_first(
     office.store.alerts.add("model refused", "Model 2 was refused.")
     mock.statuses = [503]
     for _ in range(2):
-        service.step(office.site)
+        service.step(office.installation)
     assert [path for path, _ in mock.posts] == ["/mattermost"]
     later = time.time() + 60
     monkeypatch.setattr("time.time", lambda: later)
     for _ in range(2):
-        service.step(office.site)
+        service.step(office.installation)
     assert [path for path, text in mock.posts if "Model 2 was refused" in text] == ["/mattermost", "/slack"]
 
 
@@ -142,15 +142,15 @@ def test_a_jump_in_the_spam_rate(office, good, bad, alerted):
     for hours_ago in range(2, 8):
         traffic(hours_ago, deliver=100, quarantine=25)
     traffic(0, deliver=good, tag=bad)
-    alerts.watch(office.site)
+    alerts.watch(office.installation)
     assert [alert.kind for alert in office.store.alerts.since(0)] == ["spam rate"] * alerted
 
 
 def test_training_that_never_ran_is_stalled(office, monkeypatch):
-    office.site.learn([Lesson(ham(), False)])
-    alerts.watch(office.site)
+    office.installation.learn([Lesson(ham(), False)])
+    alerts.watch(office.installation)
     assert office.store.alerts.since(0) == []
     later = time.time() + 2 * 86400
     monkeypatch.setattr("time.time", lambda: later)
-    alerts.watch(office.site)
+    alerts.watch(office.installation)
     assert [alert.kind for alert in office.store.alerts.since(0)] == ["training stalled"]

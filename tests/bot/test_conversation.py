@@ -82,7 +82,7 @@ def test_lists_belong_to_the_speaker(office):
     office.say("list")
     assert "still held" in office.say("allow 1")
     office.say("block example.net and pal@example.org")
-    assert office.site.policy.entries(BOB) == {"pal@example.org": "block", "example.net": "block"}
+    assert office.installation.policy.entries(BOB) == {"pal@example.org": "block", "example.net": "block"}
     assert "Blocked: example.net, pal@example.org." in office.say("settings")
     office.say("undo")
     assert office.store.rules.snapshot()["lists"] == {BOB: {"pal@example.org": "allow"}}
@@ -96,19 +96,19 @@ def test_no_list_entry_is_made_for_a_bounce(office):
     office.say("list")
     assert "bounce" in office.say("allow 1")
     assert "bounce" in office.say("block 1")
-    assert office.site.policy.entries(BOB) == {}
+    assert office.installation.policy.entries(BOB) == {}
 
 
 def test_stricter_and_looser_have_limits_and_can_be_undone(make_office):
     office = make_office(thresholds={"tag": 0.7, "quarantine": 0.99})
     assert "tagged from 48.28%, held from 97.54%" in office.say("stricter")
-    assert office.site.policy.bands(EVE) == (0.7, 0.99, None)
+    assert office.installation.policy.bands(EVE) == (0.7, 0.99, None)
     office.say("undo")
     assert office.store.rules.snapshot()["thresholds"] == {}
     assert office.say("stricter\n" * 8).endswith("cannot be made any stricter.")
-    assert office.site.policy.bands(BOB) == (0.2, 0.5, None)
+    assert office.installation.policy.bands(BOB) == (0.2, 0.5, None)
     office.say("looser\n" * 12)
-    assert office.site.policy.bands(BOB) == (0.999, 0.9999, None)
+    assert office.installation.policy.bands(BOB) == (0.999, 0.9999, None)
 
 
 def test_a_threshold_is_previewed_and_then_confirmed(make_office):
@@ -118,7 +118,7 @@ def test_a_threshold_is_previewed_and_then_confirmed(make_office):
     preview = office.say("threshold 0.8", None)
     assert "1 tagged instead of delivered" in preview
     assert re.findall(r"\] “(.*)”", preview) == ["Borderline"]
-    assert office.site.settings.thresholds.tag == 0.9
+    assert office.installation.settings.thresholds.tag == 0.9
     office.say("yes", None)
     assert "tag: 0.8" in office.daemon.config.read_text()
     assert office.say("yes", None) == "Nothing is waiting to be confirmed."
@@ -127,7 +127,7 @@ def test_a_threshold_is_previewed_and_then_confirmed(make_office):
         office.say("threshold 0.5", None)
         office.say(interruption, None)
         office.say("yes", None)
-    assert office.site.settings.thresholds.tag == 0.9
+    assert office.installation.settings.thresholds.tag == 0.9
     assert "from 0 to 1" in office.say("threshold 5", None)
     assert "must not be above" in office.say("threshold 0.995", None)
 
@@ -135,7 +135,7 @@ def test_a_threshold_is_previewed_and_then_confirmed(make_office):
 def test_admin_commands(office):
     for command in "status", "retrain", "rollback", "threshold 0.5":
         assert office.say(command).endswith("is for admins.")
-    office.site.learn(lessons())
+    office.installation.learn(lessons())
     assert "20 ham, 20 spam" in office.say("status", None)
     assert office.say("retrain", None).startswith("Model 1 was promoted")
     assert office.say("rollback", None) == "Rolled back model 1. The starter model is live."
@@ -175,13 +175,13 @@ def test_old_rows_expire(any_office, monkeypatch):
         with office.store.database.read() as connection:
             return [len(connection.execute(table.select()).all()) for table in tables]
 
-    service.expire(office.site)
+    service.expire(office.installation)
     assert rows() == [3, 1, 2, 3]
     later = service.time.time() + 31 * 86400
     monkeypatch.setattr("time.time", lambda: later)
     office.store.quarantine.finish(
         office.store.quarantine.find(office.store.bot.pages.latest(BOB).ids[0]), "expired"
     )
-    service.expire(office.site)
+    service.expire(office.installation)
     assert rows() == [0, 0, 0, 1]
     assert office.digest(EVE) is None

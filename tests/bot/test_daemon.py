@@ -18,7 +18,7 @@ def nth_from_bot(hop, address, number):
 def test_held_digested_released_once_and_learned(make_daemon, hop):
     daemon = make_daemon(**SETTINGS, bot=OFTEN, block=["example.org"]).start()
     raw = ham("Minutes of the turnip committee", "We resolved to plant more.")
-    before = daemon.site.screener.judge(raw).probability
+    before = daemon.installation.screener.judge(raw).probability
     assert daemon.send(raw) == 250
     digest = nth_from_bot(hop, BOB, 1)
     assert "[1] “Minutes of the turnip committee”" in text_of(digest)
@@ -26,8 +26,8 @@ def test_held_digested_released_once_and_learned(make_daemon, hop):
     answer = nth_from_bot(hop, BOB, 2)
     assert "Released 1" in text_of(answer)
     assert "has learned that it is good mail" in text_of(answer)
-    assert daemon.site.store.labels.counts() == (1, 0)
-    assert daemon.site.screener.judge(raw).probability < before
+    assert daemon.installation.store.labels.counts() == (1, 0)
+    assert daemon.installation.screener.judge(raw).probability < before
     assert daemon.send(letter("release 1", answering=digest), BOT, "") == 250
     assert daemon.send(letter("release 1", answering=answer), BOT, BOB) == 250
     assert "already released" in text_of(nth_from_bot(hop, BOB, 3))
@@ -64,8 +64,8 @@ def test_owners_odd_subjects_and_a_digest_full_of_spam(make_daemon, hop):
 
     assert daemon.send(letter("", to=SPAM_BOX, attached=[raw], **AUTHENTICATED), SPAM_BOX, BOB) == 250
     assert "learned from 0 messages" in text_of(nth_from_bot(hop, BOB, 2))
-    daemon.site.learn([Lesson(raw, True), Lesson(raw, False)])
-    assert daemon.site.store.labels.counts() == (0, 0)
+    daemon.installation.learn([Lesson(raw, True), Lesson(raw, False)])
+    assert daemon.installation.store.labels.counts() == (0, 0)
 
 
 def test_with_two_nodes_each_person_gets_one_digest_and_one_answer(make_daemon, postgres, hop):
@@ -77,7 +77,7 @@ def test_with_two_nodes_each_person_gets_one_digest_and_one_answer(make_daemon, 
     for node, person, digest in zip(nodes, people, digests, strict=False):
         assert node.send(letter("why 1", person, answering=digest), BOT, person) == 250
         nth_from_bot(hop, person, 2)
-    marks = nodes[0].site.store.marks
+    marks = nodes[0].installation.store.shared
     [slot] = marks.numbers("job:digests")
     until(lambda: marks.numbers("job:digests")[0] >= slot + 2, "two more runs")
     assert sorted(message.to[0] for message in hop.messages) == sorted(people + people[:2])

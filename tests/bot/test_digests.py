@@ -7,7 +7,7 @@ import pytest
 
 from hamgate.daemon.bot.chances import rescore_if_retrained
 from hamgate.daemon.bot.digests import LEASE, Busy, send_digests, send_owed
-from hamgate.daemon.smtp.connection import HopError
+from hamgate.daemon.relay.connection import HopError
 from tests.bot.office import ADMIN, BOB, EVE, from_bot, text_of
 from tests.learning.test_loop import TURNIPS, WORK, lessons, like
 from tests.support.hop import DROP
@@ -70,16 +70,16 @@ def test_a_run_that_is_cut_short_is_finished_without_repeats(any_office, hop, fa
     hop.answer = lambda step, argument: fault if argument == f"<{EVE}>".encode() else None
     if fault == DROP:
         with pytest.raises(HopError):
-            send_digests(office.site)
+            send_digests(office.installation)
     else:
-        assert send_digests(office.site).deferred == 1
+        assert send_digests(office.installation).deferred == 1
     assert office.store.quarantine.counts()["unseen"] == 1
     assert "there is no message 1" in office.say("delete 1", EVE).lower()
     hop.answer = lambda step, argument: None
     office.hold("For tomorrow's")
     office.hold("For tomorrow's", to="cat@example.com")
     for _ in range(2):
-        send_owed(office.site)
+        send_owed(office.installation)
     assert [message.to for message in hop.messages] == [[BOB], [EVE]]
 
 
@@ -87,9 +87,9 @@ def test_a_run_that_is_locked_out_is_made_up_for(any_office):
     any_office.hold()
     assert any_office.store.bot.turns.take(LEASE)
     with pytest.raises(Busy):
-        send_digests(any_office.site)
+        send_digests(any_office.installation)
     any_office.store.bot.turns.give_back(LEASE)
-    assert send_owed(any_office.site).digests == 1
+    assert send_owed(any_office.installation).digests == 1
 
 
 def test_it_asks_once_about_the_three_least_sure(any_office):
@@ -116,9 +116,9 @@ def test_a_second_chance_is_told_once(make_office, database):
     office.arrive(like(WORK, "held"), EVE, probability=0.999)
     office.arrive(like(TURNIPS, "held"), probability=0.995)
     office.digest()
-    office.site.learn(lessons())
-    assert office.site.retrain().status == "promoted"
-    rescore_if_retrained(office.site)
+    office.installation.learn(lessons())
+    assert office.installation.retrain().status == "promoted"
+    rescore_if_retrained(office.installation)
     digest = office.digest()
     assert "now look good" in text_of(digest)
     assert listed(digest) == [office.store.quarantine.find(good)[0].subject]

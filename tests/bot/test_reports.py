@@ -22,7 +22,7 @@ def test_many_attachments_are_learned_as_the_originals_and_can_be_undone(office)
     assert office.store.labels.counts() == (2, 299)
     assert {label.reporter for label in office.store.labels.recent()} == {BOB}
     office.reply(answer, "undo")
-    assert office.site.learn([Lesson(raw, True) for raw in junk], BOB).new == 0
+    assert office.installation.learn([Lesson(raw, True) for raw in junk], BOB).new == 0
 
 
 def test_too_many_attachments_are_refused(office, monkeypatch):
@@ -57,7 +57,10 @@ def test_an_inline_forward_is_matched_to_the_history(office, subject, body):
     office.deliver("Prizes", "other@example.org")
     office.deliver("Prizes", to=EVE)
     assert "“Prizes” from pal@example.org is spam" in text_of(forward(office, body, subject=subject))
-    assert (office.store.labels.counts(), office.site.learn([Lesson(original, True)], BOB).new) == ((0, 1), 0)
+    assert (office.store.labels.counts(), office.installation.learn([Lesson(original, True)], BOB).new) == (
+        (0, 1),
+        0,
+    )
 
 
 def test_twins_are_told_apart_by_their_message_id_or_by_asking(office):
@@ -67,7 +70,7 @@ def test_twins_are_told_apart_by_their_message_id_or_by_asking(office):
     question = forward(office, body, subject="Fwd: Prizes")
     assert office.store.labels.counts() == (0, 1)
     office.reply(question, "spam 1")
-    assert office.site.learn([Lesson(first, True), Lesson(second, True)], BOB).new == 0
+    assert office.installation.learn([Lesson(first, True), Lesson(second, True)], BOB).new == 0
 
 
 def test_an_inline_forward_that_matches_nothing_of_ones_own_gets_advice(office):

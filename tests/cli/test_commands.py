@@ -62,9 +62,9 @@ def test_history_why_and_delete(make_daemon):
     [row] = until(lambda: daemon.json("history", "--subject", "invoice"))
     assert "bob@example.com: deliver, delivered" in daemon.run("why", row["id"]).stdout
     [held] = daemon.json("quarantine", "search", "offer")
-    assert daemon.site.store.quarantine.counts()["unseen"] == 0
+    assert daemon.installation.store.quarantine.counts()["unseen"] == 0
     daemon.run("quarantine", "delete", held["id"])
-    assert daemon.held() == [] and daemon.site.store.history.search("offer")[0].outcome == "deleted"
+    assert daemon.held() == [] and daemon.installation.store.history.search("offer")[0].outcome == "deleted"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from hamgate.daemon.cli import evaluate as command
 from hamgate.daemon.cli.evaluate import Order, evaluate
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 from hamgate.features import parse
 from tests.sources.mailboxes import note, write, write_mbox
 from tests.support import messages, needs

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from hamgate.daemon.actions import importer
 from hamgate.daemon.cli.importing import PASSWORD_VARIABLE, import_
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.sources import SourceError, imap, importer
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.sources import SourceError, imap
 from hamgate.features import parse
 from tests.sources.mailboxes import note, write_maildir, write_mbox
 from tests.support.dovecot import PASSWORD, dovecot
@@ -37,7 +38,8 @@ def run(daemon, capsys, monkeypatch):
 
 def labelled(daemon):
     return {
-        parse(sample.raw).subject: label.spam for label, sample in daemon.site.store.labels.current(0, 10**6)
+        parse(sample.raw).subject: label.spam
+        for label, sample in daemon.installation.store.labels.current(0, 10**6)
     }
 
 
@@ -74,7 +76,7 @@ def test_folders_give_labels_and_duplicates_count_once(daemon, tree, tmp_path, r
     ]
     assert (total["read"], total["new"], total["ham"], total["spam"]) == (7, 5, 3, 2)
     assert labelled(daemon) == {"junk": True, "phish": True, "both": False, "kept": False, "sent": False}
-    assert daemon.site.screener.model.meta["last_label"] == 5
+    assert daemon.installation.screener.model.meta["last_label"] == 5
     assert run(tree)["new"] == 0
     assert run(tree, inbox=True)["new"] == 1
     assert labelled(daemon)["inbox"] is False

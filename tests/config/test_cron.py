@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hamgate.daemon.actions.jobs import trigger_for
 from hamgate.daemon.config.cron import parse_schedule
-from hamgate.daemon.runtime.jobs import trigger_for
 
 FRIDAY = datetime(2027, 1, 1, 12, tzinfo=UTC)
 

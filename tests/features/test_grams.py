@@ -2,7 +2,7 @@
 
 import pytest
 
-from hamgate.daemon.screening.stamp import stamp, trace_header, verdict_headers
+from hamgate.daemon.core.stamp import stamp, trace_header, verdict_headers
 from hamgate.features import Context, grams, parse
 from hamgate.features.words import read_words
 from hamgate.models.columns import encode

@@ -16,14 +16,14 @@ from tests.models.invented import NEWS, TURNIPS, WORK, labels, probability
 NOVEL = "quartz fjord sphinx vow judge"
 
 
-def site(count=60, first=0, **fields):
+def installation(count=60, first=0, **fields):
     kinds = (WORK, False), (NEWS, False), (TURNIPS, True)
     return [sample for kind, spam in kinds for sample in labels(kind, spam, count, first, **fields)]
 
 
 @pytest.fixture(scope="module")
 def first():
-    return refit(site(), Model.starter())
+    return refit(installation(), Model.starter())
 
 
 @pytest.mark.parametrize("part", PARTS["full"])
@@ -47,13 +47,13 @@ def test_ten_labels_take_over_from_the_starter():
 
 
 def test_a_refit_is_repeatable_and_keeps_the_signs_of_signals(first):
-    assert refit(site(), Model.starter()).model.to_bytes() == first.model.to_bytes()
+    assert refit(installation(), Model.starter()).model.to_bytes() == first.model.to_bytes()
     assert (first.model.weights[NAMED] * SIGNAL_PRIORS >= 0).all()
 
 
 def test_held_out_mail_decides_the_starters_weight():
-    table, everything = Table.read(site()), np.arange(180)
-    wrong = refit([sample._replace(spam=not sample.spam) for sample in site()], Model.starter()).model
+    table, everything = Table.read(installation()), np.arange(180)
+    wrong = refit([sample._replace(spam=not sample.spam) for sample in installation()], Model.starter()).model
     trainer = Trainer(table, wrong.weights)
     trainer.cross_validate(everything)
     blend = trainer.blend(everything)
@@ -64,15 +64,15 @@ def test_held_out_mail_decides_the_starters_weight():
 def test_the_gate_uses_later_mail_that_neither_model_has_learned(first):
     """The latest spam is of a new kind, so a model that had seen it would show."""
     new = labels(TURNIPS, True, 4, 100) + labels(NOVEL, True, 4, 200)
-    result = refit(site(fitted=True) + new + labels(WORK, False, 6, 100), first.model)
+    result = refit(installation(fitted=True) + new + labels(WORK, False, 6, 100), first.model)
     assert result.promoted and result.held_out.labels == [False] * 3 + [True] * 4
     assert max(result.held_out.candidate[3:] + result.held_out.live[3:]) < DEFAULT_TAG
     assert probability(result.model, NOVEL) > DEFAULT_TAG
 
 
 def test_a_candidate_that_does_worse_on_later_mail_is_refused(first):
-    swapped = [sample._replace(spam=not sample.spam) for sample in site(200, 100)]
-    result = refit(site(fitted=True) + swapped + site(200, 300), first.model)
+    swapped = [sample._replace(spam=not sample.spam) for sample in installation(200, 100)]
+    result = refit(installation(fitted=True) + swapped + installation(200, 300), first.model)
     assert not result.promoted and "log loss" in result.reason and result.model is first.model
 
 
@@ -84,35 +84,37 @@ def test_feedback_that_is_nearly_all_spam_promotes_nothing(ham):
 
 @pytest.mark.parametrize("fitted", [True, False])
 def test_a_user_who_calls_300_newsletters_spam_is_capped_and_refused(first, fitted):
-    samples = site(fitted=fitted) + labels(NEWS, True, 300, 100, reporter="eve")
+    samples = installation(fitted=fitted) + labels(NEWS, True, 300, 100, reporter="eve")
     assert capped_weights(Table.read(samples)).sum() == pytest.approx(180 + 20)
     result = refit(samples, first.model)
     assert not result.promoted and result.held_out and result.reason.startswith("eve reported 300")
 
 
 def test_a_user_who_reports_300_real_spams_is_not_refused(first):
-    assert refit(site(fitted=True) + labels(TURNIPS, True, 300, 100, reporter="bob"), first.model).promoted
+    assert refit(
+        installation(fitted=True) + labels(TURNIPS, True, 300, 100, reporter="bob"), first.model
+    ).promoted
 
 
 def test_new_labels_that_get_older_ham_flagged_are_refused(first):
-    old = labels(WORK, False, 200, fitted=True) + site(25, 200, fitted=True)
+    old = labels(WORK, False, 200, fitted=True) + installation(25, 200, fitted=True)
     result = refit(old + labels(NEWS, True, 300, 300), first.model)
     assert not result.promoted and "without the new labels" in result.reason
 
 
 def test_new_spam_labels_alone_are_promoted_when_they_harm_no_ham(first):
-    result = refit(site(fitted=True) + labels(NOVEL, True, 30, 100, reporter="bob"), first.model)
+    result = refit(installation(fitted=True) + labels(NOVEL, True, 30, 100, reporter="bob"), first.model)
     assert result.promoted and probability(result.model, NOVEL) > DEFAULT_TAG
 
 
 def test_training_again_on_the_same_labels_is_promoted(first):
-    result = refit(site(fitted=True), first.model)
+    result = refit(installation(fitted=True), first.model)
     assert result.promoted and result.held_out is None
 
 
 def test_more_mail_than_the_solver_takes_keeps_the_rare_kinds(monkeypatch):
     monkeypatch.setattr(parts, "MAX_ROWS", 40)
-    model = refit(site() + labels(NOVEL, True, 2, 21), Model.starter()).model
+    model = refit(installation() + labels(NOVEL, True, 2, 21), Model.starter()).model
     assert (
         min(probability(model, TURNIPS), probability(model, NOVEL)) > DEFAULT_TAG > probability(model, NEWS)
     )

@@ -49,7 +49,7 @@ def test_sigterm_finishes_what_is_in_flight(make_daemon, hop):
     busy.send(ham() + b".\r\n")
     assert busy.getreply()[0] == 250
     assert daemon.process.wait(60) == 0
-    assert len(hop.messages) == len(daemon.site.store.history.search()) == 1
+    assert len(hop.messages) == len(daemon.installation.store.history.search()) == 1
 
 
 def test_a_dead_worker_is_replaced_and_orphans_end(make_daemon, hop):

@@ -62,7 +62,7 @@ def move_newest(imap, source, target):
 
 
 def labels(daemon):
-    return [(label.spam, label.reporter) for label in reversed(daemon.site.store.labels.recent())]
+    return [(label.spam, label.reporter) for label in reversed(daemon.installation.store.labels.recent())]
 
 
 def test_spam_goes_to_junk_and_moving_it_out_changes_the_next_verdict(start):

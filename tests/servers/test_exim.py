@@ -33,7 +33,9 @@ def test_exim_gets_right_answers(make_daemon, hop):
         headers = message_from_bytes(arrives(spam(), "tagged"))
         assert (headers["X-Spam-Flag"], headers["X-Spam"], headers["X-Spam-Level"]) == ("YES", "Yes", "*****")
         assert headers["X-Spam-Status"] == "Yes, score=5.0 required=5.0"
-        [event] = until(lambda: daemon.site.store.history.search(owner="tagged@example.com"), "the history")
+        [event] = until(
+            lambda: daemon.installation.store.history.search(owner="tagged@example.com"), "the history"
+        )
         assert f"id={event.id};" in headers["X-Hamgate"] and event.sender == "ann@example.org"
         assert exim.send(spam(), "strict@example.com") == 550
         assert exim.send(spam(), ["strict@example.com", "other@example.com"]) == 250

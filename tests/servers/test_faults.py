@@ -203,7 +203,7 @@ def test_no_message_is_lost_altered_or_bounced(small_disk, postfix, make_filter,
         faults.link.stop()
 
     assert "disk is full" in daemon.log and "database is locked" in daemon.log
-    held = [daemon.site.store.quarantine.raw(row) for row in daemon.held()]
+    held = [daemon.installation.store.quarantine.raw(row) for row in daemon.held()]
     assert not senders.refused and "status=bounced" not in postfix.log and not hop.to("ann@example.org")
     copies = Counter()
     for data in [*(message.data for message in hop.messages), *held]:

@@ -27,5 +27,5 @@ def test_spamass_milter_works_unchanged(postfix, make_daemon, hop):
                 assert headers["X-Spam-Status"].startswith("Yes, score=" if flag else "No, score=")
         finally:
             milter.kill()
-    [event] = until(lambda: daemon.site.store.history.search(owner="bad@example.com"), "the history")
+    [event] = until(lambda: daemon.installation.store.history.search(owner="bad@example.com"), "the history")
     assert (event.sender, event.outcome) == ("ann@example.org", "scored")

@@ -12,7 +12,7 @@ import pytest
 
 from hamgate.daemon.actions import NotFound, rules
 from hamgate.daemon.actions.quarantine import AlreadyReleased, delete, release
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 from tests.support.daemon import split_stamp
 from tests.support.hop import DROP
 from tests.support.messages import GTUBE, crlf, ham, spam
@@ -30,7 +30,7 @@ def test_a_bounce_keeps_its_empty_sender_through_hold_and_release(proxy):
         client.rcpt("bob@example.com")
         assert client.data(spam())[0] == 250
     [row] = proxy.held()
-    release(proxy.site, row.id, learn=False)
+    release(proxy.installation, row.id, learn=False)
     assert (row.sender, proxy.hop.messages[0].mail) == ("", b"<> SIZE=300")
 
 
@@ -41,7 +41,7 @@ def test_bytes_that_are_not_utf8_are_released_as_they_came(proxy):
     assert proxy.send(raw) == 250
     [row] = proxy.json("quarantine", "list")
     assert row["subject"].startswith("caf") and "тест" in proxy.run("quarantine", "show", row["id"]).stdout
-    release(proxy.site, row["id"], learn=False)
+    release(proxy.installation, row["id"], learn=False)
     assert split_stamp(proxy.hop.messages[0].data)[1] == raw
 
 
@@ -51,28 +51,28 @@ def test_release_goes_once_to_that_recipient_only(proxy):
 
     def attempt(_):
         try:
-            return release(proxy.site, rows["a@example.com"].id, learn=False)
+            return release(proxy.installation, rows["a@example.com"].id, learn=False)
         except AlreadyReleased:
             return None
 
     with ThreadPoolExecutor(4) as pool:
         assert sum(map(bool, pool.map(attempt, range(4)))) == 1
     with pytest.raises(NotFound):
-        release(proxy.site, rows["b@example.com"].id, owner="a@example.com")
-    release(proxy.site, rows["b@example.com"].id, learn=False)
+        release(proxy.installation, rows["b@example.com"].id, owner="a@example.com")
+    release(proxy.installation, rows["b@example.com"].id, learn=False)
     assert [message.to for message in proxy.hop.messages] == [["a@example.com"], ["b@example.com"]]
 
 
 def test_release_passes_the_filter_clears_the_flag_and_is_a_ham_label(make_daemon, hop):
     daemon = make_daemon().start()
     assert daemon.send(spam(headers="X-Spam-Flag: YES\n")) == 250
-    rules.set_entry(daemon.site, "*", "seller@example.net", "block")
-    until(lambda: daemon.site.store.history.search(), "the history")
+    rules.set_entry(daemon.installation, "*", "seller@example.net", "block")
+    until(lambda: daemon.installation.store.history.search(), "the history")
     daemon.run("quarantine", "release", daemon.held()[0].id)
     [message] = hop.messages
     assert not re.search(rb"(?im)^x-spam(-flag)?:", message.data) and b"X-Spam-Status: No" in message.data
-    assert daemon.site.store.labels.counts() == (1, 0)
-    assert daemon.site.store.history.search()[0].outcome == "released"
+    assert daemon.installation.store.labels.counts() == (1, 0)
+    assert daemon.installation.store.history.search()[0].outcome == "released"
     assert daemon.send(message.data) == 250 and len(daemon.held()) == 1  # its headers open no door
 
 
@@ -82,9 +82,9 @@ def test_a_failed_release_leaves_the_message_held(proxy):
     for answer in DROP, "550 No such user":
         proxy.hop.answer = lambda step, _, answer=answer: step == "END" and answer
         with pytest.raises(HamgateError, match="next hop"):
-            release(proxy.site, row.id)
+            release(proxy.installation, row.id)
     assert [row.state for row in proxy.held()] == ["held"]
-    delete(proxy.site, [row.id])
+    delete(proxy.installation, [row.id])
     assert proxy.held() == []
 
 
@@ -123,9 +123,9 @@ Quarantine.hold = hold"""
 
 
 def test_the_250_waits_for_the_commit_and_other_mail_does_not(proxy):
-    with proxy.site.store.database.read() as connection:
+    with proxy.installation.store.database.read() as connection:
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL: each commit is synced
-    lock = sqlite3.connect(proxy.site.settings.sqlite_file, isolation_level=None)
+    lock = sqlite3.connect(proxy.installation.settings.sqlite_file, isolation_level=None)
     lock.execute("BEGIN IMMEDIATE")
     with ThreadPoolExecutor(1) as pool:
         answer = pool.submit(proxy.send, spam())
@@ -138,7 +138,7 @@ def test_the_250_waits_for_the_commit_and_other_mail_does_not(proxy):
 
 
 def test_a_maildir_file_is_synced_then_named_then_its_folder_synced(tmp_path, monkeypatch):
-    from hamgate.daemon.files import write_whole
+    from hamgate.daemon.core.files import write_whole
 
     steps, fsync, replace = [], os.fsync, os.replace
     monkeypatch.setattr(os, "fsync", lambda fd: (steps.append(os.path.isdir(fd)), fsync(fd)))
@@ -173,7 +173,8 @@ Model.probability = lambda model, mail: {fault} if mail.subject else real(model,
     assert daemon.send(spam()) == 250
     assert split_stamp(hop.messages[0].data)[0]["X-Hamgate"].startswith("probability=unscored")
     until(
-        lambda: [alert for alert in daemon.site.store.alerts.since(0) if alert.kind == "unscored"], "an alert"
+        lambda: [alert for alert in daemon.installation.store.alerts.since(0) if alert.kind == "unscored"],
+        "an alert",
     )
     assert "could not score" in daemon.log
     daemon.configure(scoring={"timeout": 0.2, "on_failure": "defer"})
@@ -186,5 +187,5 @@ def test_shadow_mode_records_and_changes_nothing_for_sieve(make_daemon, hop):
     assert daemon.send(raw) == 250
     headers, rest = split_stamp(hop.messages[0].data)
     assert (list(headers), rest) == (["X-Hamgate"], raw)
-    [event] = until(daemon.site.store.history.search, "the history")
+    [event] = until(daemon.installation.store.history.search, "the history")
     assert (event.action, event.outcome) == ("reject", "delivered")

@@ -29,7 +29,7 @@ def test_signed_mail_with_leading_dots_verifies_after_relay_and_after_release(pr
         raw = dkim.sign(make(body="one\n.\ntwo\n.profile\n..x"))
         assert proxy.send(raw) == 250
         for row in proxy.held():
-            release(proxy.site, row.id, learn=False)
+            release(proxy.installation, row.id, learn=False)
         assert split_stamp(proxy.hop.messages[-1].data)[1] == raw
         assert dkim.verifies(proxy.hop.messages[-1].data)
     assert len(proxy.hop.messages) == 2
@@ -132,7 +132,10 @@ def test_with_the_next_hop_down_mail_is_deferred_and_the_admin_alerted(proxy):
     finally:
         proxy.hop.start()
     assert proxy.send(ham()) == 250
-    until(lambda: any(alert.kind == "next hop" for alert in proxy.site.store.alerts.since(0)), "an alert")
+    until(
+        lambda: any(alert.kind == "next hop" for alert in proxy.installation.store.alerts.since(0)),
+        "an alert",
+    )
 
 
 def test_connections_to_the_next_hop_are_reused_and_replaced_when_lost(proxy):
@@ -205,7 +208,7 @@ def test_the_public_corpora_are_delivered_or_held_byte_for_byte(proxy):
     sent = {f"n{number}@example.com": crlf(file.read_bytes()) for number, file in enumerate(files)}
     with proxy.smtp() as client:
         assert {send(client, raw, to) for to, raw in sent.items()} == {250}
-    got = {row.recipient: proxy.site.store.quarantine.raw(row) for row in proxy.held()}
+    got = {row.recipient: proxy.installation.store.quarantine.raw(row) for row in proxy.held()}
     got |= {message.to[0]: split_stamp(message.data)[1] for message in proxy.hop.messages}
     assert len(proxy.held()) + len(proxy.hop.messages) == len(sent)
     for to, raw in sent.items():

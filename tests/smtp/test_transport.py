@@ -10,9 +10,9 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from hamgate.daemon.screening.gate import is_trusted
-from hamgate.daemon.smtp.connection import HopError
-from hamgate.daemon.smtp.outbox import Outbox
+from hamgate.daemon.pipeline.gate import is_trusted
+from hamgate.daemon.relay.connection import HopError
+from hamgate.daemon.relay.outbox import Outbox
 from tests.support.daemon import send
 from tests.support.messages import ham
 from tests.support.waiting import free_port
@@ -80,7 +80,7 @@ def test_starttls_and_auth_towards_the_next_hop(make_daemon, tls, mechanism):
             ("localhost", {**good, "password": "wrong"}, "AUTH failed"),
             ("localhost", {}, "530"),
         ]:
-            settings = make_daemon(next_hop=f"smtp://{host}:{server.port}", relay=relay).site.settings
+            settings = make_daemon(next_hop=f"smtp://{host}:{server.port}", relay=relay).installation.settings
             with pytest.raises(HopError, match=cause), Outbox(settings) as outbox:
                 outbox.send("a@example.org", "b@example.com", ham())
     finally:
@@ -89,7 +89,7 @@ def test_starttls_and_auth_towards_the_next_hop(make_daemon, tls, mechanism):
 
 
 def test_required_tls_is_never_done_without(make_daemon, hop):
-    settings = make_daemon(relay={"starttls": "required"}).site.settings
+    settings = make_daemon(relay={"starttls": "required"}).installation.settings
     with pytest.raises(HopError, match="does not offer STARTTLS"), Outbox(settings) as outbox:
         outbox.send("a@example.org", "b@example.com", ham())
 
@@ -115,7 +115,9 @@ def test_ipv6(make_daemon, hop):
 
 
 def test_only_this_machine_and_trusted_networks_may_connect(make_daemon):
-    networks = make_daemon(trusted_networks="192.0.2.0/24, 2001:db8::/32").site.settings.trusted_networks
+    networks = make_daemon(
+        trusted_networks="192.0.2.0/24, 2001:db8::/32"
+    ).installation.settings.trusted_networks
     for host in "127.0.0.2", "::1", "::ffff:127.0.0.1", "192.0.2.9", "::ffff:192.0.2.9", "2001:db8::1":
         assert is_trusted(host, networks)
     assert not any(

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from hamgate.daemon.smtp import wire
-from hamgate.daemon.smtp.wire import DataReader, Path, encode_data
+from hamgate.daemon.relay import wire
+from hamgate.daemon.relay.wire import DataReader, Path, encode_data
 
 ATOMS = [b"\r\n", b"\r\n", b"\r", b"\n", b".", b".", b"a", b"bc", b"\x00", b"\xff"]
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hamgate.daemon.spamd.envelope import unwrap
-from hamgate.daemon.spamd.request import MAX_HEAD, VERBS, Refusal, Request, RequestReader
+from hamgate.daemon.listeners.spamd.envelope import unwrap
+from hamgate.daemon.listeners.spamd.request import MAX_HEAD, VERBS, Refusal, Request, RequestReader
 
 LIMIT = 2000
 FUZZ_CASES = int(os.environ.get("HAMGATE_FUZZ_CASES", "20000"))

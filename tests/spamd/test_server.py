@@ -135,13 +135,13 @@ def test_tell_changes_the_next_verdict_and_can_be_taken_back(tmp_path):
         assert b"successfully" in spamd.spamc(raw, "-L", "spam", "-u", "bob")[1]
         assert probability() > before
         assert b"already" in spamd.spamc(raw, "-L", "spam", "-u", "bob")[1]
-        assert [label.reporter for label in spamd.site.store.labels.recent()] == ["bob@example.com"]
+        assert [label.reporter for label in spamd.installation.store.labels.recent()] == ["bob@example.com"]
         assert b"already" in spamd.spamc(raw, "-L", "forget", "-u", "eve")[1]
         assert b"successfully" in spamd.spamc(raw, "-L", "forget", "-u", "bob")[1]
         assert probability() == before
         assert b"must be spam or ham" in spamd.ask("TELL SPAMC/1.5\r\nSet: local\r\nMessage-class: x", raw)
         assert b"DidSet: local" in spamd.ask("TELL SPAMC/1.5\r\nSet: local\r\nMessage-class: ham", raw)
-        assert spamd.site.store.labels.recent()[0].reporter == "spamd", "never the admin"
+        assert spamd.installation.store.labels.recent()[0].reporter == "spamd", "never the admin"
 
 
 def test_shadow_mode_records_and_changes_nothing(tmp_path):
@@ -151,7 +151,7 @@ def test_shadow_mode_records_and_changes_nothing(tmp_path):
         assert spamd.spamc(raw, "-y") == spamd.spamc(raw, "-r") == (0, b"")
         ours, rest = split_stamp(spamd.spamc(raw)[1])
         assert list(ours) == ["X-Hamgate"] and rest == raw
-        assert until(spamd.site.store.history.search, "the history")[0].action == "quarantine"
+        assert until(spamd.installation.store.history.search, "the history")[0].action == "quarantine"
 
 
 @pytest.mark.parametrize(

@@ -33,16 +33,16 @@ def test_nodes_share_the_quarantine_the_labels_and_the_lists(nodes, hop):
 
     offer = ham("Pallets of turnips", "Our turnip wholesale catalogue is ready for your inspection.")
     before = verdict_of_two(offer).split(";")[0]
-    ids = one.site.learn([Lesson(offer, True)]).ids
+    ids = one.installation.learn([Lesson(offer, True)]).ids
     until(lambda: verdict_of_two(offer).split(";")[0] > before or two.held(), "the label to count", 5)
-    labels.undo(one.site, ids)
+    labels.undo(one.installation, ids)
     until(lambda: verdict_of_two(offer).split(";")[0] == before, "the undo to count")
-    rules.set_entry(one.site, "*", "ann@example.org", "block")
+    rules.set_entry(one.installation, "*", "ann@example.org", "block")
     until(lambda: verdict_of_two(ham()) == "held", "the list to count")
 
 
 def test_a_job_runs_on_one_node(nodes):
-    claims = [node.site.store.marks.claim("job:x", slot) for slot in (60, 120) for node in nodes]
+    claims = [node.installation.store.shared.claim("job:x", slot) for slot in (60, 120) for node in nodes]
     assert claims == [True, False, True, False]
 
 
@@ -59,7 +59,7 @@ def test_without_the_database_good_mail_flows_and_spam_waits(make_daemon, hop):
         assert node.send(spam("after")) == 250
         assert [row.subject for row in node.held()] == ["after", "before"]
         assert len(hop.messages) == 2
-        until(lambda: node.site.store.history.search("after a restart"), "the history to catch up")
+        until(lambda: node.installation.store.history.search("after a restart"), "the history to catch up")
 
 
 def test_killing_nodes_and_the_database_loses_nothing(make_daemon, hop):
@@ -83,9 +83,9 @@ def test_a_sqlite_store_moves_into_postgresql(make_daemon, postgres, hop):
     node = make_daemon().start()
     raw = spam(body="\x00 and \u00e9")
     assert (node.send(raw), node.send(ham("An invoice"))) == (250, 250)
-    node.site.learn([Lesson(ham(), False)])
-    rules.set_entry(node.site, "bob@example.com", "example.net", "block")
-    node.site.store.close()
+    node.installation.learn([Lesson(ham(), False)])
+    rules.set_entry(node.installation, "bob@example.com", "example.net", "block")
+    node.installation.store.close()
     url = postgres.new_database()
     node.configure(database=url)
     assert "stop the daemon first" in node.run("move-store", check=False).stderr
@@ -94,8 +94,10 @@ def test_a_sqlite_store_moves_into_postgresql(make_daemon, postgres, hop):
     assert (moved["rows"]["history"], moved["rows"]["labels"]) == (2, 1)
 
     other = make_daemon(database=url).start()
-    assert other.site.policy.entries("bob@example.com") == {"example.net": "block"}
-    quarantine.release(other.site, other.held()[0].id)
+    assert other.installation.policy.entries("bob@example.com") == {"example.net": "block"}
+    quarantine.release(other.installation, other.held()[0].id)
     assert split_stamp(hop.messages[-1].data)[1] == raw
     assert other.send(ham("A second invoice")) == 250
-    until(lambda: len(other.site.store.history.search("invoice")) == 2, "new rows after the moved ones")
+    until(
+        lambda: len(other.installation.store.history.search("invoice")) == 2, "new rows after the moved ones"
+    )

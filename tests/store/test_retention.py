@@ -26,36 +26,36 @@ def held(name, at):
 
 
 def test_expiry_spares_mail_that_nobody_has_been_shown(make_daemon, database):
-    site, old = make_daemon(database=database).site, time.time() - 40 * DAY
-    quarantine = site.store.quarantine
+    installation, old = make_daemon(database=database).installation, time.time() - 40 * DAY
+    quarantine = installation.store.quarantine
     quarantine.hold([(b"raw", [held(name, old) for name in ("unseen", "seen", "just seen")])])
     quarantine.mark_shown(["seen", "just seen"])
-    with site.store.database.write() as connection:
+    with installation.store.database.write() as connection:
         connection.execute(schema.held.update().where(schema.held.c.id == "seen").values(shown_at=old))
-    expire(site)
+    expire(installation)
     left = quarantine.search()
     assert sorted(row.id for row in left) == ["just seen", "unseen"] and quarantine.raw(left[0]) == b"raw"
     assert quarantine.counts()["unseen"] == 1
     quarantine.finish(left, "deleted")
-    with site.store.database.read() as connection:
+    with installation.store.database.read() as connection:
         assert connection.execute(schema.bodies.select()).all() == []
 
 
 def test_history_and_copies_expire_at_their_own_ages(make_daemon, database):
-    site, now = make_daemon(database=database).site, time.time()
+    installation, now = make_daemon(database=database).installation, time.time()
     ages = {"ancient": 100, "old": 10, "new": 1}
-    history = site.store.history
+    history = installation.store.history
     history.record(
         [event(name, now - days * DAY) for name, days in ages.items()],
         [Copy(name, now - days * DAY, b"raw") for name, days in ages.items()],
     )
-    expire(site)
+    expire(installation)
     assert [row.id for row in history.search()] == ["new", "old"]
     assert [history.copy(name) for name in ages] == [None, None, b"raw"]
 
 
 def test_where_is_my_invoice(make_daemon, database):
-    history = make_daemon(database=database).site.store.history
+    history = make_daemon(database=database).installation.store.history
     history.record([event("a1", 1, "Your INVOICE, 100% paid"), event("b2", 2, "Grüße aus KÖLN")])
 
     def found(text="", **fields):
@@ -70,12 +70,12 @@ def test_where_is_my_invoice(make_daemon, database):
 
 
 def test_a_threshold_preview_counts_last_weeks_changes(make_daemon, database):
-    site, now = make_daemon(database=database, thresholds={"tag": 0.7}).site, time.time()
+    installation, now = make_daemon(database=database, thresholds={"tag": 0.7}).installation, time.time()
     rows = [
         event("a", now, probability=0.65),
         event("b", now, probability=0.2),
         event("c", 0, probability=0.65),
     ]
-    site.store.history.record(rows)
-    [shift] = rules.preview_thresholds(site, {"tag": 0.6})
+    installation.store.history.record(rows)
+    [shift] = rules.preview_thresholds(installation, {"tag": 0.6})
     assert (shift.before, shift.after, shift.messages, shift.newest[0].id) == ("deliver", "tag", 1, "a")

@@ -11,7 +11,7 @@ from tests.support.daemon import HAMGATE
 
 
 def test_the_migrations_build_the_declared_tables(make_daemon, database):
-    with make_daemon(database=database).site.store.database.read() as connection:
+    with make_daemon(database=database).installation.store.database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
@@ -23,8 +23,8 @@ def test_processes_may_race_to_create_the_store(make_daemon, database):
 
 def test_a_store_from_a_later_release_is_left_alone(make_daemon):
     daemon = make_daemon()
-    daemon.site.store.labels.counts()
-    with sqlite3.connect(daemon.site.settings.sqlite_file) as connection:
+    daemon.installation.store.labels.counts()
+    with sqlite3.connect(daemon.installation.settings.sqlite_file) as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StoreError, match="from a newer hamgate"):
-        make_daemon(state_dir=str(daemon.site.settings.state_dir)).site.store.labels.counts()
+        make_daemon(state_dir=str(daemon.installation.settings.state_dir)).installation.store.labels.counts()

@@ -15,7 +15,7 @@ WORDS = ["invoice", "Grüße", "請求書", "50%_off", "ab", *(f"word{number}x" 
 def store(make_daemon, database, monkeypatch):
     monkeypatch.setattr(bloom, "GROUP", 4)
     monkeypatch.setattr(bloom, "SPAN", 128)
-    return make_daemon(database=database).site.store
+    return make_daemon(database=database).installation.store
 
 
 def record(store, seed, count=600):

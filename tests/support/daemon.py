@@ -12,7 +12,7 @@ from contextlib import suppress
 import yaml
 
 from hamgate.daemon.config.loader import ConfigFile
-from hamgate.daemon.site import Site
+from hamgate.daemon.installation import Installation
 from tests.support.waiting import free_port, until
 
 HAMGATE = [sys.executable, "-P", "-m", "hamgate"]
@@ -33,16 +33,16 @@ class Daemon:
         self.folder, self.config, self.port = folder, folder / "config.yaml", free_port()
         self.settings = {"listen": f"127.0.0.1:{self.port}", "web": {"listen": None}, **settings}
         self.config.write_text(yaml.safe_dump(self.settings))
-        self.process = self._site = None
+        self.process = self._installation = None
 
     @property
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
 
     @property
-    def site(self):
-        self._site = self._site or Site(ConfigFile(self.config))
-        return self._site
+    def installation(self):
+        self._installation = self._installation or Installation(ConfigFile(self.config))
+        return self._installation
 
     def start(self, command=HAMGATE, **options):
         with (self.folder / "log").open("ab") as log:
@@ -68,14 +68,14 @@ class Daemon:
 
     def close(self):
         self.kill()
-        if self._site:
-            self._site.store.close()
+        if self._installation:
+            self._installation.store.close()
 
     def configure(self, **changes):
         """Edit the config. Wait for the effect with `until`."""
         self.settings.update(changes)
         self.config.write_text(yaml.safe_dump(self.settings))
-        self.site.config.reload()
+        self.installation.config.reload()
 
     def run(self, *arguments, **options):
         return hamgate(*arguments, "--config", self.config, **options)
@@ -94,7 +94,7 @@ class Daemon:
             return send(client, raw, to, sender)
 
     def held(self, **filters):
-        return self.site.store.quarantine.search(limit=None, **filters)
+        return self.installation.store.quarantine.search(limit=None, **filters)
 
 
 def send(client, raw, to="bob@example.com", sender="ann@example.org"):

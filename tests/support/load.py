@@ -52,5 +52,5 @@ class Load:
     def lost(self, hop, daemon):
         """Acknowledged messages that are neither at the next hop nor held, byte for byte; and any 5xx."""
         safe = {split_stamp(message.data)[1] for message in hop.messages}
-        safe.update(daemon.site.store.quarantine.raw(row) for row in daemon.held())
+        safe.update(daemon.installation.store.quarantine.raw(row) for row in daemon.held())
         return [raw for raw in self.acknowledged if raw not in safe] + self.bounced

@@ -9,8 +9,9 @@ from urllib.parse import urlencode
 
 import sqlalchemy as sa
 
+from hamgate.daemon.actions import links
 from hamgate.daemon.store.schema import metadata
-from hamgate.daemon.web import access, links
+from hamgate.daemon.web import access
 from tests.support.daemon import Daemon
 from tests.support.messages import spam
 from tests.support.waiting import free_port, until
@@ -68,7 +69,7 @@ class Console(Daemon):
 
     @cached_property
     def session(self):
-        return self.request("GET", access.sign_in_path(self.site)).cookie
+        return self.request("GET", access.sign_in_path(self.installation)).cookie
 
     def page(self, path):
         """As the admin."""
@@ -80,17 +81,17 @@ class Console(Daemon):
         return self.request("GET", done.headers["Location"], Cookie=f"{self.session}; {done.cookie}")
 
     def personal(self, owner):
-        return links.personal_path(self.site, owner)
+        return links.personal_path(self.installation, owner)
 
     def take(self, raw, to="bob@example.com", **options):
         """Send a message, and return its id once it is in the history."""
-        history = self.site.store.history
+        history = self.installation.store.history
         before = history.search(limit=1)
         assert self.send(raw, to, **options) == 250
         return until(lambda: (newest := history.search(limit=1)) != before and newest)[0].id
 
     def hold(self, subject="An offer", to="bob@example.com"):
-        [row] = self.site.store.quarantine.find(self.take(spam(subject), to))
+        [row] = self.installation.store.quarantine.find(self.take(spam(subject), to))
         return row
 
     def state(self):
@@ -98,6 +99,6 @@ class Console(Daemon):
         tables = [
             t for t in metadata.sorted_tables if t.name not in ("marks", "alerts") and "turns" not in t.name
         ]
-        with self.site.store.database.read() as connection:
+        with self.installation.store.database.read() as connection:
             rows = {table.name: connection.execute(sa.select(table)).all() for table in tables}
         return rows, self.config.read_bytes(), len(self.hop.messages)

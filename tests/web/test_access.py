@@ -2,8 +2,8 @@
 
 import pytest
 
-from hamgate.daemon.bot import tokens
-from hamgate.daemon.web import access, api, links, pages
+from hamgate.daemon.actions import links, tokens
+from hamgate.daemon.web import access, api, pages
 from tests.support.messages import ham, spam
 
 
@@ -79,20 +79,25 @@ def test_every_answer_has_the_strict_policy(console):
     "back", ["//example.net", "/\\example.net", "https://example.net", "/\t/example.net"]
 )
 def test_signing_in_leads_only_to_our_own_pages(console, back):
-    answer = console.post("/sign-in", {"credential": access.credential(console.site), "back": back})
+    answer = console.post("/sign-in", {"credential": access.credential(console.installation), "back": back})
     assert answer.headers["Location"] == "/"
     assert "HttpOnly" in answer.headers["Set-Cookie"]
 
 
 def test_a_token_is_good_for_one_purpose_and_for_a_time(console):
-    site, name = console.site, console.session.partition("=")[0]
-    for token in tokens.issue(site, "admin", links.PERSONAL, 60), access.issue(site, "session", -1):
+    installation, name = console.installation, console.session.partition("=")[0]
+    for token in (
+        tokens.issue(installation, "admin", links.PERSONAL, 60),
+        access.issue(installation, "session", -1),
+    ):
         assert console.request("GET", "/", Cookie=f"{name}={token}").status == 401
         assert console.request("GET", f"/sign-in/{token}").status == 401
-    assert console.request("GET", access.sign_in_path(site, -1)).status == 401
+    assert console.request("GET", access.sign_in_path(installation, -1)).status == 401
     for purpose, seconds in (links.PERSONAL, -1), ("reply", 60):
         assert (
-            console.request("GET", f"/me/{tokens.issue(site, 'a@example.com', purpose, seconds)}").status
+            console.request(
+                "GET", f"/me/{tokens.issue(installation, 'a@example.com', purpose, seconds)}"
+            ).status
             == 403
         )
     assert console.page("/api/v1/status").status == 401
@@ -130,7 +135,9 @@ def test_one_person_cannot_see_or_act_on_anothers_mail(console):
 
     entry = {"csrf": csrf, "kind": "block", "sender": "Pest.Example", "for": "vera@example.com"}
     console.post(f"{mine}/lists", entry)
-    assert console.site.store.rules.snapshot()["lists"] == {"max@example.com": {"pest.example": "block"}}
+    assert console.installation.store.rules.snapshot()["lists"] == {
+        "max@example.com": {"pest.example": "block"}
+    }
     console.post(f"{mine}/act", {"csrf": csrf, "do": f"release {both}"})
     assert len(console.held(owner="vera@example.com")) == 2 and not console.held(owner="max@example.com")
 
@@ -148,9 +155,9 @@ def test_renewing_the_credential_ends_all_that_came_from_it(make_console):
 
 
 def test_digests_link_only_to_an_address_that_people_can_reach(make_daemon):
-    assert links.personal_link(make_daemon(web={"listen": 10028}).site, "a@example.com") is None
-    site = make_daemon(web={"listen": 10028, "url": "HTTPS://Spam.example.com/"}).site
-    assert links.personal_link(site, "a@example.com").startswith("https://spam.example.com/me/")
+    assert links.personal_link(make_daemon(web={"listen": 10028}).installation, "a@example.com") is None
+    installation = make_daemon(web={"listen": 10028, "url": "HTTPS://Spam.example.com/"}).installation
+    assert links.personal_link(installation, "a@example.com").startswith("https://spam.example.com/me/")
     wrong = make_daemon(web={"url": "https://example.com/spam"}).run("console", check=False)
     assert "with no path" in wrong.stderr
     assert "the console is off" in make_daemon().run("console", check=False).stderr

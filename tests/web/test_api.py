@@ -26,7 +26,7 @@ def test_scoring_agrees_with_the_command_and_stores_nothing(console):
 
 
 def test_label_and_undo(console):
-    labels = console.site.store.labels
+    labels = console.installation.store.labels
     good, bad = labels.counts()
     [first] = console.api("POST", "/labels?label=spam", ham("New to us")).json["labels"]
     name = console.take(ham("Seen before"))
@@ -104,7 +104,7 @@ def test_a_public_console_wants_the_metrics_token_even_while_the_store_fails(mak
     assert console.request("GET", "/api/v1/status", **bearer).status == 401
     assert scrape(console, **bearer)["hamgate_store_up",] == 1
     assert console.page("/").status == 200
-    with closing(sqlite3.connect(console.site.settings.sqlite_file)) as connection:
+    with closing(sqlite3.connect(console.installation.settings.sqlite_file)) as connection:
         connection.executescript("DROP TABLE marks; DROP TABLE held")
     assert scrape(console, **bearer)["hamgate_store_up",] == 0
     assert console.request("GET", "/healthz").status == console.page("/").status == 503

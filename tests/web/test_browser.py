@@ -20,7 +20,7 @@ expect.set_options(timeout=60_000)
 
 
 def sign_in(page, console):
-    page.goto(console.url + access.sign_in_path(console.site))
+    page.goto(console.url + access.sign_in_path(console.installation))
 
 
 def click(within, name, role="button"):
@@ -40,20 +40,20 @@ def test_find_a_message_read_why_and_release_it(console, page):
     expect(page.get_by_role("region", name="Why")).to_contain_text("standard test string")
     expect(page.locator("main")).to_contain_text("Decided by: the site's thresholds")
     expect(page.locator(".preview")).to_contain_text("Payment is due in May.")
-    before = console.site.store.labels.counts()
+    before = console.installation.store.labels.counts()
     click(page, "Release")
     expect(page.get_by_role("status")).to_contain_text("Released 1 message")
     assert [split_stamp(got.data)[1] for got in console.hop.to("finder@example.com")] == [raw]
-    assert console.site.store.labels.counts() == (before[0] + 1, before[1])
+    assert console.installation.store.labels.counts() == (before[0] + 1, before[1])
     click(page, "Unlearn")
     expect(page.get_by_role("status")).to_contain_text("Took back 1 label")
-    assert console.site.store.labels.counts() == before
+    assert console.installation.store.labels.counts() == before
 
 
 def test_release_several_by_keyboard_alone(console, page):
     rows = [console.hold(f"Keyboard {number}", "keys@example.com") for number in range(3)]
     page.goto(f"{console.url}/quarantine")
-    page.get_by_label("Credential").press_sequentially(access.credential(console.site) + "\n")
+    page.get_by_label("Credential").press_sequentially(access.credential(console.installation) + "\n")
     page.wait_for_url("**/quarantine")
     expect(page.locator(".rows")).to_be_visible()
     page.wait_for_load_state()
@@ -84,7 +84,7 @@ def test_label_and_delete_without_scripts(console, browser):
         page.goto(f"{console.url}/history?q=missed+offer")
         click(page, "Spam")
         expect(page.get_by_role("status")).to_contain_text("Learned 1 message as spam")
-        assert console.site.store.labels.recent(limit=1)[0].spam
+        assert console.installation.store.labels.recent(limit=1)[0].spam
         page.goto(f"{console.url}/quarantine?q=unwanted")
         page.get_by_label("Select: Unwanted").check()
         page.get_by_text("Delete…").click()
@@ -96,9 +96,9 @@ def test_label_and_delete_without_scripts(console, browser):
 def test_preview_and_apply_a_threshold(make_console, page):
     console = make_console(thresholds={"tag": 0.8, "quarantine": 1})
     console.config.write_text(console.config.read_text() + "# my note\n")
-    [event] = console.site.store.history.get(console.take(ham()))
+    [event] = console.installation.store.history.get(console.take(ham()))
     scores = {"Low": 0.3, "Middling": 0.65, "High": 0.95}
-    console.site.store.history.record(
+    console.installation.store.history.record(
         [event._replace(id=name, subject=name, probability=score) for name, score in scores.items()]
     )
     sign_in(page, console)
@@ -121,18 +121,18 @@ def test_preview_and_apply_a_threshold(make_console, page):
     until(lambda: console.send(ham()) == 250 and console.held(), "the workers to take it up")
 
 
-def add_model(site, reason):
+def add_model(installation, reason):
     labels, scores = [False, False, True, True], [0.1, 0.8, 0.9, 0.99]
     figures = dict.fromkeys(["candidate", "live"], measure(labels, scores, 0.7).as_dict())
     held_out = {"labels": labels, "candidate": scores, "live": scores}
     facts = {"reason": reason, "features": "full", "last_label": 0, "ham": 2, "spam": 2, "figures": figures}
-    site.store.models.add(Model.starter().to_bytes(), held_out, **facts)
+    installation.store.models.add(Model.starter().to_bytes(), held_out, **facts)
 
 
 def test_roll_back_a_model_and_retrain(make_console, page):
     console = make_console()
-    add_model(console.site, "The first was fine.")
-    add_model(console.site, "The second was no worse.")
+    add_model(console.installation, "The first was fine.")
+    add_model(console.installation, "The second was no worse.")
     sign_in(page, console)
     click(page, "Models", "link")
     expect(page.locator("main")).to_contain_text("The second was no worse.")
@@ -142,10 +142,10 @@ def test_roll_back_a_model_and_retrain(make_console, page):
     click(page, "Roll back model 2")
     expect(page.get_by_role("status")).to_have_text("Model 2 is rolled back; model 1 is live.")
     assert "nothing was rolled back" in console.press("/models/rollback", version=2).text
-    until(lambda: console.site.store.history.get(console.take(ham()))[0].model == "1.0", "model 1")
+    until(lambda: console.installation.store.history.get(console.take(ham()))[0].model == "1.0", "model 1")
     click(page, "Retrain now")
     expect(page.get_by_role("heading", name="Model 3")).to_contain_text("Refused")
-    expect(page.locator("main")).to_contain_text(console.site.store.models.versions()[0].reason)
+    expect(page.locator("main")).to_contain_text(console.installation.store.models.versions()[0].reason)
 
 
 MARKUP = "\"'><img src=/x onerror=document.title='run'><b>{{7*7}}"
@@ -209,7 +209,7 @@ def test_fetching_every_link_in_a_digest_changes_nothing(console, page):
     assert [(row.id, bool(row.shown_at)) for row in console.held(owner="reader@example.com")] == [
         (later.id, True)
     ]
-    assert console.site.store.labels.recent(limit=1)[0].reporter == "reader@example.com"
+    assert console.installation.store.labels.recent(limit=1)[0].reporter == "reader@example.com"
 
 
 @pytest.mark.parametrize(("scheme", "dark"), [("light", False), ("dark", True)])

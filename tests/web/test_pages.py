@@ -5,8 +5,8 @@ import time
 
 import pytest
 
+from hamgate.daemon.core.text import percent
 from hamgate.daemon.web import plots
-from hamgate.daemon.web.rendering import percent
 from tests.support.messages import crlf, ham, spam
 from tests.support.waiting import until
 
@@ -31,8 +31,10 @@ def test_every_page_works_on_a_new_site_and_with_mail(make_console, database):
 
 
 def test_paging_reaches_every_message_once(console):
-    [event] = console.site.store.history.get(console.take(ham()))
-    console.site.store.history.record([event._replace(id=f"p{n}", subject="Paged") for n in range(120)])
+    [event] = console.installation.store.history.get(console.take(ham()))
+    console.installation.store.history.record(
+        [event._replace(id=f"p{n}", subject="Paged") for n in range(120)]
+    )
     path, seen = "/history?q=subject:paged", []
     while path:
         text = console.page(path).text
@@ -88,10 +90,10 @@ def test_each_recipient_is_released_apart(console):
 
 def test_the_admin_keeps_the_sites_lists(console):
     assert "is now held" in console.press("/lists", kind="block", sender="pest.example").text
-    assert console.site.policy.entries("*") == {"pest.example": "block"}
+    assert console.installation.policy.entries("*") == {"pest.example": "block"}
     assert "Remove pest.example" in console.page("/lists").text
     console.press("/lists", kind="remove", sender="pest.example")
-    assert console.site.policy.entries("*") == {}
+    assert console.installation.policy.entries("*") == {}
 
 
 def test_a_message_page_names_the_rule_that_decided(make_console):
@@ -124,12 +126,12 @@ def test_a_release_that_fails_says_so_and_loses_nothing(make_console, hop):
 
 def test_the_file_and_the_running_thresholds_never_differ_silently(make_console):
     console = make_console()
-    was = repr(dict(console.site.settings.thresholds))
+    was = repr(dict(console.installation.settings.thresholds))
     console.configure(thresholds={"tag": 0.5, "quarantine": 1})
     until(lambda: 'value="0.5"' in console.page("/thresholds").text)
     assert "have changed since that preview" in console.press("/thresholds", was=was, tag=0.9).text
 
-    was, broken = repr(dict(console.site.settings.thresholds)), "thresholds: {tag: 5}\n"
+    was, broken = repr(dict(console.installation.settings.thresholds)), "thresholds: {tag: 5}\n"
     console.config.write_text(broken)
     until(lambda: "config file was refused" in console.page("/thresholds").text)
     assert "hamgate_config_ok 0.0" in console.request("GET", "/metrics").text
@@ -142,13 +144,20 @@ def test_the_charts_count_the_periods_mail(console, make_daemon, monkeypatch, re
     request.addfinalizer(lambda: (monkeypatch.undo(), time.tzset()))
     monkeypatch.setenv("TZ", zone)
     time.tzset()
-    site, [event] = make_daemon().site, console.site.store.history.get(console.take(ham()))
+    installation, [event] = (
+        make_daemon().installation,
+        console.installation.store.history.get(console.take(ham())),
+    )
     ages = [(0, "tag", 0.75), (3, "deliver", 0.1), (3 * 24, "deliver", None), (20 * 24, "quarantine", 1.0)]
-    site.store.history.record(
+    installation.store.history.record(
         [event._replace(at=event.at - 3600 * h, action=a, probability=p) for h, a, p in ages]
     )
-    assert [plots.volume(site, period).totals.total() for period in plots.PERIODS.values()] == [2, 3, 4]
-    spread = plots.spread(site, 30 * 86400, {"tag": 0.7, "quarantine": 0.99, "reject": None})
+    assert [plots.volume(installation, period).totals.total() for period in plots.PERIODS.values()] == [
+        2,
+        3,
+        4,
+    ]
+    spread = plots.spread(installation, 30 * 86400, {"tag": 0.7, "quarantine": 0.99, "reject": None})
     assert [(int(bar.x), bar.action) for bar in spread.bars] == [
         (10, "deliver"),
         (75, "tag"),

@@ -12,9 +12,9 @@ from hamgate.daemon.admin.setup.postfix import rejects
 from hamgate.daemon.admin.setup.script import reachable
 from hamgate.daemon.config.settings import Relay, Settings
 from hamgate.daemon.config.values import Endpoint, Hop
-from hamgate.daemon.smtp.connection import HopError
-from hamgate.daemon.smtp.handshake import connect
-from hamgate.daemon.smtp.maildir import EVERYTHING
+from hamgate.daemon.relay.connection import HopError
+from hamgate.daemon.relay.handshake import connect
+from hamgate.daemon.relay.maildir import EVERYTHING
 
 SECONDS = 10
 HEADROOM = 1024  # for our headers

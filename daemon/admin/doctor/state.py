@@ -9,9 +9,9 @@ from hamgate.daemon.actions.status import DAY, Status, label_advice, status
 from hamgate.daemon.admin.doctor.finding import Finding
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Section
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.files import check_access
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.files import check_access
+from hamgate.daemon.installation import Installation
 
 STALE_DAYS = 30
 _PASSWORD = re.compile(r"//[^/@]*:.*@|password=")
@@ -26,10 +26,14 @@ def check(config: ConfigFile) -> list[Finding]:
         if not state_dir.exists():  # made by us, it might belong to the wrong user
             return [*found, Finding("store", "warning", f"There is no {state_dir}.", "Run `hamgate serve`.")]
         found.append(_disk(config))
-        site = Site(config)
-        now = status(site)
-        found += [Finding("store", "ok", f"{now.store} answers."), _model(site, now), _labels(site, now)]
-        found += [_held(now), *_alerts(site)]
+        installation = Installation(config)
+        now = status(installation)
+        found += [
+            Finding("store", "ok", f"{now.store} answers."),
+            _model(installation, now),
+            _labels(installation, now),
+        ]
+        found += [_held(now), *_alerts(installation)]
     except (HamgateError, OSError) as error:
         advice = "Until the daemon can use its store, mail that should be held is deferred."
         found.append(Finding("store", "problem", f"{error}.", advice))
@@ -74,8 +78,8 @@ def _disk(config: ConfigFile) -> Finding:
     return Finding("disk", "ok", text)
 
 
-def _model(site: Site, now: Status) -> Finding:
-    refused = [f" The last refit was {v.status}: {v.reason}" for v in site.store.models.versions(1)]
+def _model(installation: Installation, now: Status) -> Finding:
+    refused = [f" The last refit was {v.status}: {v.reason}" for v in installation.store.models.versions(1)]
     advice = "Run `hamgate train`, and see `hamgate model list`."
     if now.trained_at is None:
         text = "The starter is live: no model has been fitted to your mail." + "".join(refused)
@@ -87,11 +91,11 @@ def _model(site: Site, now: Status) -> Finding:
     return Finding("model", "ok", text)
 
 
-def _labels(site: Site, now: Status) -> Finding:
+def _labels(installation: Installation, now: Status) -> Finding:
     text = f"There are {now.ham_labels} ham and {now.spam_labels} spam."
     if advice := label_advice(now.ham_labels, now.spam_labels):
         return Finding("labels", "warning", text, advice)
-    if (days := int((time.time() - site.store.labels.recent(limit=1)[0].at) / DAY)) > STALE_DAYS:
+    if (days := int((time.time() - installation.store.labels.recent(limit=1)[0].at) / DAY)) > STALE_DAYS:
         advice = "Let moves teach (`hamgate setup dovecot`), or run `hamgate import` from cron."
         return Finding("labels", "warning", f"{text} The newest is {days} days old.", advice)
     return Finding("labels", "ok", text)
@@ -105,8 +109,8 @@ def _held(now: Status) -> Finding:
     return Finding("quarantine", "ok", f"{now.held} messages are held, and all have been shown to someone.")
 
 
-def _alerts(site: Site) -> Iterator[Finding]:
-    for alert in site.store.alerts.latest(time.time() - DAY):
+def _alerts(installation: Installation) -> Iterator[Finding]:
+    for alert in installation.store.alerts.latest(time.time() - DAY):
         yield Finding(
             "alerts", "warning", f"{alert.when}: {alert.text}", "See the daemon's log at that time."
         )

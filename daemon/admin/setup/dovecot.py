@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hamgate.daemon.admin.setup.script import Setup, plain_path, quoted, script, spamd_endpoint, write_file
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 
 FOLDER = Path("/etc/dovecot")
 _PREFIX = re.compile(r'(?i)(?<=^")inbox[./]')  # a namespace names its mailboxes without it

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hamgate.daemon.admin.setup.script import Setup, plain_path, quoted, script, spamd_endpoint, write_file
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.spamd.replies import SHADOW_NOTE
+from hamgate.daemon.listeners.spamd.replies import SHADOW_NOTE
 
 FOLDER = Path("/etc/exim4")
 _RELOAD = "update-exim4.conf && systemctl reload exim4"

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from hamgate.daemon.admin.setup.script import Setup, quoted, reachable, script
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 
 TRANSPORT = "hamgate"
 FILTERS = ("content_filter", "smtpd_proxy_filter")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 
 _THIS_MACHINE = {"0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}
 

@@ -5,27 +5,27 @@ from collections.abc import Callable
 from aiohttp import web
 
 from hamgate.daemon.actions import labels, quarantine
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.smtp.connection import HopError
-from hamgate.daemon.text import counted
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import counted
+from hamgate.daemon.relay.connection import HopError
 from hamgate.daemon.web.visit import Notice, Visit
 
 MOST_MESSAGES = 100
 
 
 def _release(visit: Visit, name: str) -> list[int]:
-    return quarantine.release(visit.site, name, owner=visit.owner, sync=False).labels
+    return quarantine.release(visit.installation, name, owner=visit.owner, sync=False).labels
 
 
 def _delete(visit: Visit, name: str) -> list[int]:
-    quarantine.delete(visit.site, [name], owner=visit.owner)
+    quarantine.delete(visit.installation, [name], owner=visit.owner)
     return []
 
 
 def _label(visit: Visit, name: str, spam: bool) -> list[int]:
     if not visit.is_admin:
-        quarantine.waiting(visit.site, name, owner=visit.owner)
-    return labels.label(visit.site, name, spam, owner=visit.owner, sync=False)
+        quarantine.waiting(visit.installation, name, owner=visit.owner)
+    return labels.label(visit.installation, name, spam, owner=visit.owner, sync=False)
 
 
 # Each returns the labels that it gave.
@@ -64,7 +64,7 @@ def act(visit: Visit) -> web.Response:
             problems.append(visit.failure(error).text)
             if isinstance(error, HopError):  # each further try could wait as long again
                 break
-    visit.site.sync()
+    visit.installation.sync()
     said = [report.format(counted(done))] if done else []
     if problems and len(names) > 1:
         said.append(f"{len(names) - done} of {len(names)} were not done.")
@@ -73,12 +73,12 @@ def act(visit: Visit) -> web.Response:
 
 def undo(visit: Visit) -> web.Response:
     ids = [int(text) for text in _all(visit, "labels") if text.isdecimal() and len(text) < 18]
-    count = labels.undo(visit.site, ids, owner=visit.owner)
+    count = labels.undo(visit.installation, ids, owner=visit.owner)
     return visit.back(Notice(f"Took back {counted(count, 'label')}. Mail that was released stays delivered."))
 
 
 def _mark_shown(visit: Visit) -> None:
-    held, names = visit.site.store.quarantine, _all(visit, "shown")
+    held, names = visit.installation.store.quarantine, _all(visit, "shown")
     if not visit.is_admin:
         names = [name for name in names if any(row.id == name for row in held.find(name, owner=visit.owner))]
     held.mark_shown(names)

@@ -5,8 +5,8 @@ from typing import Literal
 from aiohttp import web
 
 from hamgate.daemon.actions import rules
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.screening.policy import SITE
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.policy.decide import SITE
 from hamgate.daemon.store.rules import MAX_ENTRIES
 from hamgate.daemon.web.visit import Notice, Visit
 
@@ -18,12 +18,12 @@ _KINDS: dict[str, tuple[Literal["allow", "block"] | None, str]] = {
 
 
 def _scope(visit: Visit) -> str:
-    return visit.owner or rules.scope_of(visit.site, visit.text("for") or SITE)
+    return visit.owner or rules.scope_of(visit.installation, visit.text("for") or SITE)
 
 
 def show(visit: Visit) -> web.Response:
     scope = _scope(visit)
-    entries = sorted(visit.site.policy.entries(scope).items())
+    entries = sorted(visit.installation.policy.entries(scope).items())
     return visit.render(
         "lists", scope="" if scope == SITE else scope, entries=entries[:MAX_ENTRIES], total=len(entries)
     )
@@ -33,7 +33,7 @@ def change(visit: Visit) -> web.Response:
     if visit.text("kind") not in _KINDS:
         raise HamgateError("choose allow, block or remove")
     (kind, report), sender = _KINDS[visit.text("kind")], visit.text("sender")
-    if not rules.set_entry(visit.site, _scope(visit), sender, kind) and not kind:
+    if not rules.set_entry(visit.installation, _scope(visit), sender, kind) and not kind:
         raise HamgateError(
             "that entry is gone already, or is in the config file, where the admin can change it"
         )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from aiohttp import web
 
 from hamgate.daemon.actions import NotFound, messages
+from hamgate.daemon.core.text import many_lines, one_line
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
-from hamgate.daemon.text import many_lines, one_line
 from hamgate.daemon.web.visit import Visit
 from hamgate.features import parse
 
@@ -36,23 +36,23 @@ def _listing(visit: Visit, search: Callable[..., Sequence[Held | Event]]) -> dic
 
 
 def quarantine(visit: Visit) -> web.Response:
-    return visit.render("quarantine", **_listing(visit, visit.site.store.quarantine.search))
+    return visit.render("quarantine", **_listing(visit, visit.installation.store.quarantine.search))
 
 
 def history(visit: Visit) -> web.Response:
-    return visit.render("history", **_listing(visit, visit.site.store.history.search))
+    return visit.render("history", **_listing(visit, visit.installation.store.history.search))
 
 
 def message(visit: Visit) -> web.Response:
-    found = messages.find(visit.site, visit.request.match_info["id"], owner=visit.owner)
+    found = messages.find(visit.installation, visit.request.match_info["id"], owner=visit.owner)
     if not (visit.is_admin or found.held):
         raise NotFound("that message is no longer held")
     return visit.render(
         "message",
         message=found,
         seen=found.summary,
-        explanation=messages.explain(visit.site, found),
-        bands=visit.site.policy.bands(found.summary.owner),
+        explanation=messages.explain(visit.installation, found),
+        bands=visit.installation.policy.bands(found.summary.owner),
         **_contents(found.raw or b""),
     )
 

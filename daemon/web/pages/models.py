@@ -7,8 +7,8 @@ from aiohttp import web
 from markupsafe import Markup
 
 from hamgate.daemon.actions import NotFound, models
-from hamgate.daemon.errors import HamgateError
-from hamgate.daemon.site import Site
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.models import Version
 from hamgate.daemon.web.visit import Notice, Visit
 from hamgate.models.evaluation import charts
@@ -26,14 +26,14 @@ class Trainer:
         self.problem = ""
         self.busy = threading.Lock()
 
-    def start(self, site: Site) -> None:
+    def start(self, installation: Installation) -> None:
         if self.busy.acquire(blocking=False):
             self.problem = ""
-            threading.Thread(target=self._run, args=[site], daemon=True).start()
+            threading.Thread(target=self._run, args=[installation], daemon=True).start()
 
-    def _run(self, site: Site) -> None:
+    def _run(self, installation: Installation) -> None:
         try:
-            models.retrain(site)
+            models.retrain(installation)
         except HamgateError as error:
             self.problem = str(error)
             log.error("%s", error)
@@ -46,18 +46,20 @@ _ROLLING_BACK = threading.Lock()
 
 
 def show(visit: Visit) -> web.Response:
-    site, trainer = visit.site, visit.request.app[TRAINER]
+    installation, trainer = visit.installation, visit.request.app[TRAINER]
     training = trainer.busy.locked()  # first, so that a page which says "done" has the result
-    versions, live = site.store.models.versions(), models.live(site)
+    versions, live = installation.store.models.versions(), models.live(installation)
     versions += [live] if live and live not in versions else []
     chosen = versions[0] if versions else None
     if wanted := visit.text("version"):
         chosen = next((version for version in versions if str(version.id) == wanted), None)
         if not chosen and wanted != "0":
             raise NotFound("no recent model has that number")
-    plots = _plots(site, chosen) if chosen else []
+    plots = _plots(installation, chosen) if chosen else []
     if chosen == live:
-        strongest = [(r.description or r.name, r.weight) for r in site.screener.model.strongest(STRONGEST)]
+        strongest = [
+            (r.description or r.name, r.weight) for r in installation.screener.model.strongest(STRONGEST)
+        ]
         plots.append(("Strongest weights", "Left for good mail, right for spam.", charts.weights(strongest)))
     return visit.render(
         "models",
@@ -79,10 +81,10 @@ def _figures(version: Version) -> list[tuple[str, str, str, str]]:
     return [(*figure, before[1]) for figure, before in zip(new, old, strict=True)]
 
 
-def _plots(site: Site, version: Version) -> list[tuple[str, str, str]]:
-    if not (version.figures and (held_out := site.store.models.held_out(version.id))):
+def _plots(installation: Installation, version: Version) -> list[tuple[str, str, str]]:
+    if not (version.figures and (held_out := installation.store.models.held_out(version.id))):
         return []
-    scored, thresholds = (held_out["labels"], held_out["candidate"]), dict(site.settings.thresholds)
+    scored, thresholds = (held_out["labels"], held_out["candidate"]), dict(installation.settings.thresholds)
     metrics = Metrics(**version.figures["candidate"])
     return [
         ("Mistakes", f"At a threshold of {metrics.threshold:g}.", charts.confusion(metrics)),
@@ -94,15 +96,15 @@ def _plots(site: Site, version: Version) -> list[tuple[str, str, str]]:
 
 
 def retrain(visit: Visit) -> web.Response:
-    visit.request.app[TRAINER].start(visit.site)
+    visit.request.app[TRAINER].start(visit.installation)
     return visit.redirect("/models")
 
 
 def rollback(visit: Visit) -> web.Response:
     """The form names the model, so that a second click does not roll back a second one."""
     with _ROLLING_BACK:
-        if (live := models.live(visit.site)) and str(live.id) != visit.text("version"):
+        if (live := models.live(visit.installation)) and str(live.id) != visit.text("version"):
             raise HamgateError(f"model {live.id} is live now, so nothing was rolled back")
-        was, now = models.rollback(visit.site)
+        was, now = models.rollback(visit.installation)
     successor = f"model {now.id}" if now else "the starter"
     return visit.redirect("/models", Notice(f"Model {was.id} is rolled back; {successor} is live."))

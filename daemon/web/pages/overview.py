@@ -9,16 +9,16 @@ from hamgate.daemon.web.visit import Visit
 
 
 def show(visit: Visit) -> web.Response:
-    site, found = visit.site, status(visit.site)
+    installation, found = visit.installation, status(visit.installation)
     period = plots.PERIODS.get(visit.text("period"), plots.PERIODS["day"])
-    volume = plots.volume(site, period)
+    volume = plots.volume(installation, period)
     return visit.render(
         "overview",
         status=found,
         attention=[text.split("`") for text in found.attention],
-        live=models.live(site),
+        live=models.live(installation),
         periods=plots.PERIODS,
         period=period,
         volume=volume,
-        spread=plots.spread(site, period.seconds, found.thresholds),
+        spread=plots.spread(installation, period.seconds, found.thresholds),
     )

@@ -11,18 +11,18 @@ def form(visit: Visit) -> web.Response:
 
 
 def by_link(visit: Visit) -> web.Response:
-    valid = access.verify(visit.site, visit.request.match_info["token"], "link")
+    valid = access.verify(visit.installation, visit.request.match_info["token"], "link")
     return _enter(visit) if valid else _refuse(visit, "That link has expired, or is incomplete.")
 
 
 def by_credential(visit: Visit) -> web.Response:
-    valid = access.same(visit.text("credential"), access.credential(visit.site))
+    valid = access.same(visit.text("credential"), access.credential(visit.installation))
     return _enter(visit) if valid else _refuse(visit, "That is not the credential.")
 
 
 def _enter(visit: Visit) -> web.Response:
     response, seconds = visit.redirect(visit.text("back")), access.SESSION_SECONDS
-    visit.set_cookie(response, "session", access.issue(visit.site, "session", seconds), seconds)
+    visit.set_cookie(response, "session", access.issue(visit.installation, "session", seconds), seconds)
     return response
 
 

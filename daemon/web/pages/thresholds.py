@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hamgate.daemon.actions import rules
 from hamgate.daemon.config.values import probability
-from hamgate.daemon.errors import HamgateError
+from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.web import plots
 from hamgate.daemon.web.visit import Notice, Visit
 
@@ -15,7 +15,7 @@ _WRITING = threading.Lock()
 
 
 def _running(visit: Visit) -> dict[str, float | None]:
-    return dict(visit.site.settings.thresholds)
+    return dict(visit.installation.settings.thresholds)
 
 
 def _changes(visit: Visit) -> dict[str, float | None]:
@@ -34,7 +34,7 @@ def show(visit: Visit) -> web.Response:
     running, problem = _running(visit), ""
     try:
         changes = _changes(visit)
-        shifts = rules.preview_thresholds(visit.site, changes, examples=EXAMPLES)
+        shifts = rules.preview_thresholds(visit.installation, changes, examples=EXAMPLES)
     except HamgateError as error:
         changes, shifts, problem = {}, [], visit.failure(error).text
     return visit.render(
@@ -45,7 +45,7 @@ def show(visit: Visit) -> web.Response:
         changes=changes,
         shifts=shifts,
         problem=problem,
-        spread=plots.spread(visit.site, rules.WEEK, running | changes),
+        spread=plots.spread(visit.installation, rules.WEEK, running | changes),
     )
 
 
@@ -54,5 +54,5 @@ def apply(visit: Visit) -> web.Response:
         if visit.text("was") != repr(_running(visit)):
             raise HamgateError("the thresholds have changed since that preview, so nothing was applied")
         if changes := _changes(visit):
-            rules.set_site_thresholds(visit.site, changes)
-    return visit.redirect("/thresholds", Notice(f"Applied, and saved in {visit.site.config.path}."))
+            rules.set_site_thresholds(visit.installation, changes)
+    return visit.redirect("/thresholds", Notice(f"Applied, and saved in {visit.installation.config.path}."))

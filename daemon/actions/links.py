@@ -1,0 +1,26 @@
+"""The addresses that lead into the console. Light to import, for the bot and the command line."""
+
+from hamgate.daemon.actions import tokens
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.installation import Installation
+
+PERSONAL = "page"
+
+
+def address(settings: Settings) -> str | None:
+    """Where a browser on this machine finds the console. None if it is off, or on a bare Unix socket."""
+    listen = settings.web.listen
+    if settings.web.url or not (listen and listen.port):
+        return settings.web.url
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listen.host, listen.host)
+    return f"http://{type(listen)(host, listen.port)}"
+
+
+def personal_path(installation: Installation, owner: str) -> str:
+    return f"/me/{tokens.issue(installation, owner, PERSONAL, installation.settings.bot.token_days * 86400)}"
+
+
+def personal_link(installation: Installation, owner: str) -> str | None:
+    """A person's own page. None unless `web.url` says where people can reach it."""
+    web = installation.settings.web
+    return web.url + personal_path(installation, owner) if web.url and web.listen else None

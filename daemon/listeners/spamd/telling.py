@@ -1,0 +1,69 @@
+"""TELL: label a message, or take the label back. It blocks, so call it in a thread.
+
+Labels are always the named user's and never the admin's, so their weight is capped. Beyond spamd's
+headers, Moved-To and Moved-From (folder names, percent-encoded) leave it to us what a move means.
+"""
+
+from urllib.parse import unquote
+
+from hamgate.daemon.actions.labels import unlearn
+from hamgate.daemon.core.text import one_line
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.listeners.spamd.envelope import qualified, unwrap
+from hamgate.daemon.listeners.spamd.replies import OK
+from hamgate.daemon.listeners.spamd.request import Refusal, Request
+from hamgate.daemon.sources.folders import FolderNames, move_label
+from hamgate.daemon.store import labels, schema
+from hamgate.features import excerpt, fingerprint
+from hamgate.models import Model
+
+MOST_TO_REPLAY = 200
+
+
+def tell(installation: Installation, model: Model, request: Request) -> bytes:
+    """`model` is the one in use."""
+    headers, settings, envelope = request.headers, installation.settings, unwrap(request.message)
+    setting, removing = ("local" in headers.get(name, "").lower() for name in ("set", "remove"))
+    if setting and removing:
+        raise Refusal("Set: local and Remove: local do not go together")
+    if not envelope.raw.strip():
+        raise Refusal("The message is empty", "EX_DATAERR")
+    user = (
+        one_line(installation.policy.owner(qualified(headers.get("user", ""), settings.domains))) or "spamd"
+    )
+    done = b""
+    if removing:
+        name = fingerprint(excerpt(envelope.raw), settings.context())
+        if unlearn(installation, schema.labels.c.fingerprint == name, schema.labels.c.reporter == user):
+            done = b"DidRemove: local\r\n"
+    elif setting and (spam := _label(installation, headers)) is not None:
+        lesson = Lesson(envelope.raw, spam, sender=envelope.sender, owner=user)
+        if installation.learn([lesson], user, sync=False).new:
+            done = b"DidSet: local\r\n"
+            if not ("moved-to" in headers and _in_a_burst(installation, user)):
+                _catch_up(installation, model)
+    return OK + done + b"\r\n\r\n"
+
+
+def _label(installation: Installation, headers: dict[str, str]) -> bool | None:
+    if target := headers.get("moved-to"):
+        source = unquote(headers.get("moved-from", "")) or None
+        return move_label(source, unquote(target), FolderNames.of(installation.settings.folders))
+    if (kind := headers.get("message-class", "").lower()) not in ("spam", "ham"):
+        raise Refusal("Message-class must be spam or ham")
+    return kind == "spam"
+
+
+def _in_a_burst(installation: Installation, user: str) -> bool:
+    """Someone who moves many messages waits for each. The services process then learns them together."""
+    newest = installation.store.labels.recent(reporter=user, limit=3)
+    return len(newest) == 3 and newest[0].at - newest[-1].at < 1
+
+
+def _catch_up(installation: Installation, model: Model) -> None:
+    """Learn before answering. A long replay would slow the mail, and is left to the services process."""
+    last, rewrites = installation.store.shared.numbers(labels.LAST, labels.REWRITES)
+    known = model.meta.get("last_label", 0) if model.meta.get("rewrites") == rewrites else 0
+    if last - known <= MOST_TO_REPLAY:
+        installation.sync()

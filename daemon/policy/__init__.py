@@ -1,0 +1,1 @@
+"""What the site and its people want done with mail: lists, thresholds, and who owns an address."""
