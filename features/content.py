@@ -1,56 +1,66 @@
-"""What a mail reader shows of a message's parts: text, links and the names of attachments.
+"""What a mail program shows of a message's parts: the text, the links and the list of attachments.
 
-Of alternative versions only the one that is displayed counts, and text files that are attached count only
-when there is nothing else to read. So neither can be used to dilute a spam.
+Of alternative versions only the one that is displayed counts, and the text of an attached file never does.
+So neither can be used to dilute a spam, and no attachment has to be stored to score the message again.
 """
 
 import re
 from dataclasses import dataclass, field
 
 from hamgate.features.decoding import decode_words, to_text, undo_transfer
-from hamgate.features.headers import first, parameter
+from hamgate.features.files import File, read_files
+from hamgate.features.headers import first
 from hamgate.features.markup import MAX_LINKS, read_html
-from hamgate.features.mime import Part, read_parts
+from hamgate.features.mime import read_parts
+from hamgate.features.part import MESSAGE_TYPES, Part
 
 MAX_TEXT = 32_000
+_MAX_ENCODED_PARTS = 16
 _URL = re.compile(r"""://[^\s<>"')\]]{1,300}""")
 
 
 @dataclass(slots=True)
 class Content:
+    """The readable parts of one message, taken together."""
+
     text: str = ""
     own_length: int = 0
     """How much of `text` is the sender's own. The text of attached messages follows it."""
     hidden: int = 0
+    """How many characters of text are hidden by a style."""
     links: list[tuple[str, str]] = field(default_factory=list)
+    """Each target, with the text that is shown for it."""
     tags: list[str] = field(default_factory=list)
-    attachments: list[tuple[str, str]] = field(default_factory=list)
-    """The media type and file name of each."""
+    """The names of the HTML tags, in order."""
+    files: list[File] = field(default_factory=list)
+
+    @property
+    def attachments(self) -> list[tuple[str, str]]:
+        """The media type and file name of each attachment."""
+        return [(file.declared, file.name) for file in self.files if not file.zipped]
 
 
 def read_content(parts: list[Part], nested: bool = False) -> Content:
+    """`nested` says that the parts are those of an encoded message, inside which no other is decoded."""
     content = Content()
     own: list[str] = []
     enclosed: list[str] = []
-    files: list[Part] = []
     unseen = _unseen_alternatives(parts) if len(parts) > 2 else ()
+    if attachments := [part for part in parts if part.is_attachment]:
+        content.files = [file for files in read_files(attachments) for file in files]
     for part in parts:
         texts = enclosed if part.parent and _is_enclosed(part) else own
         if part.parent and part.parent.kind.startswith("message/"):
             texts.append(decode_words(first(part.fields, "subject")))
-        if part.has_children or id(part) in unseen:
+        if part.children or part.is_attachment or id(part) in unseen:
             continue
-        if part.kind in ("message/rfc822", "message/global"):  # In a transfer encoding, against RFC 2046.
-            if not nested:
-                inner = read_parts(undo_transfer(part.body, part.encoding))[:16]
-                enclosed += [decode_words(first(inner[0].fields, "subject")), read_content(inner, True).text]
-        elif _is_attachment(part):
-            content.attachments.append((part.kind, _file_name(part)))
-            files.append(part)
-        else:
+        if part.kind not in MESSAGE_TYPES:
             texts.append(_show(part, content))
-    if not any(own) and not any(enclosed) and "img" not in content.tags:
-        own = [_show(part, content) for part in files if part.body]
+        elif not nested:
+            inner = encoded_parts(part)
+            attached = read_content(inner, True)
+            enclosed += [decode_words(first(inner[0].fields, "subject")), attached.text]
+            content.files += attached.files
     text = "\n".join(filter(None, own))
     content.own_length = min(len(text), MAX_TEXT)
     content.text = ("\n".join(filter(None, (text, *enclosed))) if enclosed else text)[:MAX_TEXT]
@@ -58,9 +68,13 @@ def read_content(parts: list[Part], nested: bool = False) -> Content:
     return content
 
 
+def encoded_parts(message: Part) -> list[Part]:
+    """The parts of an attached message that is in a transfer encoding, although RFC 2046 forbids that."""
+    return read_parts(undo_transfer(message.body, message.encoding), limit=_MAX_ENCODED_PARTS)
+
+
 def _show(part: Part, content: Content) -> str:
-    charset = parameter(first(part.fields, "content-type"), "charset")
-    text = to_text(undo_transfer(part.body, part.encoding), charset).replace("\r", "")
+    text = to_text(undo_transfer(part.body, part.encoding), part.parameter("charset")).replace("\r", "")
     if part.kind == "text/html":
         text, hidden, links, tags = read_html(text)
         content.hidden += hidden
@@ -70,17 +84,6 @@ def _show(part: Part, content: Content) -> str:
             return text
     content.links += [("http" + url, "") for url in _URL.findall(text, 0, MAX_TEXT)[:MAX_LINKS]]
     return text.strip()
-
-
-def _is_attachment(part: Part) -> bool:
-    if not part.kind.startswith(("text/", "multipart/", "message/")):
-        return True
-    return first(part.fields, "content-disposition")[:10].lower() == "attachment"
-
-
-def _file_name(part: Part) -> str:
-    name = parameter(first(part.fields, "content-disposition"), "filename")
-    return decode_words(name or parameter(first(part.fields, "content-type"), "name"))
 
 
 def _is_enclosed(part: Part) -> bool:
@@ -98,7 +101,7 @@ def _unseen_alternatives(parts: list[Part]) -> set[int]:
     for part in parts:
         if part.kind not in ("text/plain", "text/html"):
             continue
-        rank = 0 if not part.body or _is_attachment(part) else 2 if part.kind == "text/html" else 1
+        rank = 0 if not part.body else 2 if part.kind == "text/html" else 1
         version = part
         while version.parent and version.parent.kind != "multipart/alternative":
             version = version.parent

@@ -1,11 +1,15 @@
-"""Which organisation a host name belongs to, by the Public Suffix List."""
+"""The hosts that links lead to, and which organisation a host belongs to by the Public Suffix List."""
 
 import re
 from functools import cache, lru_cache
+from itertools import chain
+from urllib.parse import unquote
 
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
 _ADDRESS = re.compile(r"\[.*|[\d.]+|0x[\da-fx.]+")
+_RULE = re.compile(r"\n([^/\s]\S*+)")
+_AUTHORITY = re.compile(r"\nhttps?:[/\\]{2}([^/?#\\\s|]{1,300})", re.I)
 
 
 @lru_cache(maxsize=4096)
@@ -25,13 +29,38 @@ def organisation_of(address: str) -> str:
     return organisational_domain(address.rpartition("@")[2])
 
 
+def hosts_of(urls: list[str]) -> tuple[str, ...]:
+    """The distinct hosts of the web addresses among these URLs, in lower case and in order."""
+    authorities = dict.fromkeys(_AUTHORITY.findall("\n" + "\n".join(urls))) if urls else ()
+    return tuple(dict.fromkeys(filter(None, map(_host, authorities))))
+
+
+@lru_cache(maxsize=4096)
+def _host(authority: str) -> str:
+    host = "".join(unquote(authority.rpartition("@")[2]).lower().replace("|", "").split())
+    return (host.partition("]")[0] + "]" if host[:1] == "[" else host.partition(":")[0].rstrip(".,;"))[-120:]
+
+
+def has_private_suffix(host: str) -> bool:
+    """Whether the host is under a domain whose owner hands out names to the public, such as `pages.dev`."""
+    suffix = _suffixes(False).publicsuffix(host) or ""
+    return "." in suffix and not _rules()[1].isdisjoint([suffix, f"*.{suffix.partition('.')[2]}"])
+
+
 def is_address(host: str) -> bool:
+    """Whether the host is an IP address, in any of the forms that browsers take."""
     return _ADDRESS.fullmatch(host) is not None
 
 
 @cache
 def _suffixes(punycode: bool) -> PublicSuffixList:
     """Encoding the list as punycode takes most of its loading time, so that waits until it is needed."""
+    return PublicSuffixList(chain(*_rules()), accept_encoded_idn=punycode)
+
+
+@cache
+def _rules() -> tuple[frozenset[str], frozenset[str]]:
+    """The suffixes of the registries, and those that private owners have added."""
     with open(PSLFILE, encoding="utf-8") as file:
-        rules = [line for line in file.read().split("\n") if line and line[0] != "/"]
-    return PublicSuffixList(rules, accept_encoded_idn=punycode)
+        public, _, private = file.read().partition("// ===BEGIN PRIVATE DOMAINS===")
+    return frozenset(_RULE.findall(public)), frozenset(_RULE.findall(private))

@@ -29,7 +29,9 @@ SENDER_FIELDS = frozenset(
 _BLOCK = re.compile(rb"(?>(?:(?!--)[!-9;-~]++[ \t]*+:|[ \t]|>?From )[^\n]*+\n?)*+")
 _FOLD = re.compile(r"\n[ \t]++")
 _KEPT = re.compile(rf"\n({'|'.join(sorted(SENDER_FIELDS))}|authentication-results)[ \t]*+:", re.I | re.A)
-_PARAMETER = re.compile(r';\s*+([\w-]++)(\*\d*+\*?)?\s*+=\s*+(?:"([^"]*+)"?|([^;\s]*+))')
+_PARAMETER = re.compile(r';\s*+([\w-]++)(\*\d*+\*?)?\s*+=\s*+(?:"((?>[^"\\]++|\\.?)*+)"?|([^;\s]*+))')
+_QUOTED_PAIR = re.compile(r"\\(.)")
+_COMMENT_TOKEN = re.compile(r'\\.?|[()"]|[^()"\\]++')
 _SIMPLE_MAILBOX = re.compile(r'(?:"([^"\\]*+)"|([^"<>(),@\\]*+))\s*+<([^\s<>"(),@]++@[^\s<>"(),@]++)>')
 _ADDRESS_TOKEN = re.compile(
     r'"(?>[^"\\]|\\.)*+"|\((?>[^()\\]|\\.|\([^()]*+\))*+\)|<[^<>]*+>|[^\s"(<,;:]++|[,;:]'
@@ -37,12 +39,13 @@ _ADDRESS_TOKEN = re.compile(
 
 
 def block_end(raw: bytes, start: int, limit: int) -> int:
+    """Where the header that begins at `start` ends. At most `limit` bytes are read."""
     match = _BLOCK.match(raw, start, start + limit)
     return match.end() if match else start
 
 
 def unfold(block: bytes) -> str:
-    """One field a line."""
+    """The block as text, with one field on each line."""
     text = _FOLD.sub(" ", block.replace(b"\r", b"").decode(errors="replace"))
     return text if len(text) <= _MAX_BLOCK else _trim(text)
 
@@ -57,27 +60,37 @@ def split_fields(unfolded: str) -> Fields:
 
 
 def first(fields: Fields, name: str) -> str:
+    """The topmost value of a field, or ""."""
     return fields[name][0] if name in fields else ""
 
 
 @lru_cache(maxsize=256)
 def parameter(value: str, name: str) -> str:
-    """A MIME parameter, with RFC 2231 continuations and charset undone."""
-    pieces: list[bytes] = []
-    charset = plain = ""
+    """A MIME parameter, with quoting and RFC 2231 continuations and charsets undone."""
+    pieces: dict[int, tuple[str, bool]] = {}
+    plain = ""
     for key, star, quoted, bare in _PARAMETER.findall(value):
-        if key.lower() != name:
-            continue
-        text = quoted or bare
-        if not star:
-            plain = plain or text
-        elif star.endswith("*"):
-            if not pieces and text.count("'") >= 2:
-                charset, _, text = text.split("'", 2)
-            pieces.append(unquote_to_bytes(text))
+        if key.lower() == name:
+            text = _QUOTED_PAIR.sub(r"\1", quoted) if "\\" in quoted else quoted or bare
+            if star:
+                pieces.setdefault(int(star.strip("*")[-6:] or 0), (text, star.endswith("*")))
+            else:
+                plain = plain or text
+    return _joined([pieces[number] for number in sorted(pieces)]) if pieces else plain
+
+
+def without_comments(value: str) -> str:
+    """A structured value without its comments, which may nest (RFC 5322 section 3.2.2)."""
+    if "(" not in value:
+        return value
+    kept, depth, quoted = [], 0, False
+    for token in _COMMENT_TOKEN.findall(value):
+        if not quoted and (token == "(" or depth):
+            depth += (token == "(") - (token == ")")
         else:
-            pieces.append(text.encode())
-    return to_text(b"".join(pieces), charset) if pieces else plain
+            quoted ^= token == '"'
+            kept.append(token)
+    return "".join(kept).strip()
 
 
 def mailboxes(value: str) -> list[tuple[str, str]]:
@@ -103,6 +116,15 @@ def mailboxes(value: str) -> list[tuple[str, str]]:
         elif token == ":":  # What came before it names a group.
             words = []
     return found
+
+
+def _joined(pieces: list[tuple[str, bool]]) -> str:
+    """The text of a parameter's pieces. Each comes with whether it is percent-encoded."""
+    charset, (start, encoded) = "", pieces[0]
+    if encoded and start.count("'") >= 2:
+        charset, _, start = start.split("'", 2)
+    pieces = [(start, encoded), *pieces[1:]]
+    return to_text(b"".join(unquote_to_bytes(x) if coded else x.encode() for x, coded in pieces), charset)
 
 
 def _trim(text: str) -> str:

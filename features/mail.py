@@ -3,13 +3,16 @@
 import hashlib
 import re
 
-from hamgate.features.authentication import Results, trusted_results
+from hamgate.features.authentication import trusted_results, with_trusted_results
 from hamgate.features.content import read_content
 from hamgate.features.context import NO_CONTEXT, Context
 from hamgate.features.decoding import decode_words
-from hamgate.features.domains import organisation_of
+from hamgate.features.domains import hosts_of, organisation_of, organisational_domain
+from hamgate.features.excerpts import excerpt_of
+from hamgate.features.files import File
 from hamgate.features.findings import Findings
 from hamgate.features.headers import first, mailboxes, split_fields
+from hamgate.features.markup import MAX_LINKS
 from hamgate.features.mime import read_header, read_parts
 
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
@@ -22,13 +25,17 @@ _FILTER_TAG = re.compile(
 
 
 class Mail:
+    """A parsed message, with what the site knows about it."""
+
     __slots__ = (
         "content",
         "context",
         "fields",
+        "findings",
         "from_address",
         "from_domain",
         "from_name",
+        "link_hosts",
         "own_subject",
         "parts",
         "results",
@@ -51,13 +58,26 @@ class Mail:
         self.from_address = authors[0][1] if len(authors) == 1 and len(fields["from"]) == 1 else ""
         """In lower case. Empty if there is none, or more than one."""
         self.from_domain = organisation_of(self.from_address)
-        self.results: Results | None = None
+        self.link_hosts = hosts_of([target for target, _ in self.content.links])
+        """The distinct hosts of the links in the text, then of those inside attachments."""
+        if inside := [host for file in self.files for host in file.hosts]:
+            self.link_hosts = tuple(dict.fromkeys([*self.link_hosts, *inside[:MAX_LINKS]]))
+        self.add_findings(context.findings)
+        self.results = None
         if context.trusted_authserv and (headers := fields.get("authentication-results")):
             self.results = trusted_results(headers, context.trusted_authserv, self.from_domain)
 
     def add_findings(self, findings: Findings) -> None:
         """Take in the results of the checks, which need the parsed message and so come after it."""
-        self.context = self.context._replace(findings=findings)
+        if findings is not self.context.findings:
+            self.context = self.context._replace(findings=findings)
+        header, trusted = self.parts[0].header, self.context.trusted_authserv
+        self.findings: Findings = with_trusted_results(findings, header, trusted, self.from_domain)
+        """The results of our own checks, or else those that a trusted server wrote in the header."""
+
+    def excerpt(self) -> bytes:
+        """The same as `excerpt` of the message's bytes, without parsing them again."""
+        return excerpt_of(self.parts)
 
     def header(self, name: str) -> str:
         """The topmost field of that name, unfolded and decoded, or ""."""
@@ -69,11 +89,22 @@ class Mail:
 
     @property
     def authenticated(self) -> bool | None:
-        """Whether a trusted server authenticated the domain in From. None if no such server has spoken."""
-        return self.results.aligned if self.results else None
+        """Whether SPF or DKIM proved the domain in From. It is None if that is not known."""
+        return self.findings.aligned
+
+    @property
+    def files(self) -> list[File]:
+        """Each attachment, followed by its members if it is a zip file."""
+        return self.content.files
+
+    @property
+    def link_domains(self) -> tuple[str, ...]:
+        """The distinct organisational domains of `link_hosts`."""
+        return tuple(dict.fromkeys(map(organisational_domain, self.link_hosts)))
 
     @property
     def gtube(self) -> bool:
+        """Whether the message has the standard test string for spam filters."""
         return GTUBE in self.text or GTUBE in self.subject
 
 

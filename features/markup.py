@@ -44,6 +44,8 @@ _LONG_NUMBER = re.compile(r"&#\d{8,}")
 
 
 class Page(NamedTuple):
+    """An HTML document as its reader sees it."""
+
     text: str
     hidden: int
     """How many characters of text are hidden by a style."""
@@ -62,6 +64,9 @@ def read_html(html: str) -> Page:
     attributes, texts = pieces[2::3], pieces[3::3]
     hidden = _hide(tags, attributes, texts)
     links = _links(tags, attributes, texts) if "a" in tags else []
+    if "area" in tags:  # An image map is a link with no text.
+        areas = (_HREF.search(found) for tag, found in zip(tags, attributes, strict=True) if tag == "area")
+        links += [(href[1], "") for href in areas if href]
     shown = [pieces[0]] * (2 * len(tags) + 1)
     shown[1::2] = map(_SPACING.get, tags, [""] * len(tags))
     shown[2::2] = texts

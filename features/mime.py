@@ -1,16 +1,16 @@
-"""The MIME parts of a message, in one pass and without recursion.
+"""Find the MIME parts of a message, in one pass and without recursion.
 
 Nothing here raises. Attachments are stepped over, not copied, so text that follows a large one is still
 found, and memory is bounded at any size. Limits count bytes without their carriage returns, so a message
 reads the same from SMTP as from a file. General MIME libraries refuse or truncate just the malformed mail
-that a filter most needs to read, and cannot say which bytes were read, which `excerpt` needs.
+that a filter most needs to read, and cannot give an attached message byte for byte.
 """
 
 import re
-from dataclasses import dataclass, field
 from os.path import commonprefix
 
-from hamgate.features.headers import Fields, block_end, first, parameter, split_fields, unfold
+from hamgate.features.headers import block_end, first, parameter, split_fields, unfold, without_comments
+from hamgate.features.part import MESSAGE_TYPES, Part, is_attachment
 
 MAX_PARTS = 256
 _MAX_PLAIN = 96_000
@@ -19,49 +19,16 @@ _MAX_BODIES = 768_000
 _MAX_HEADERS = 3_000_000
 _MAX_FALSE_DELIMITERS = 50_000
 _MAX_BOUNDARY = 250
-_SMALL = 32_000
 
-_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
-_MESSAGES = ("message/rfc822", "message/global")
-_PART_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition", "subject")
+_MEDIA_TYPE = re.compile(r"([\w.+-]++)\s*+/\s*+([\w.+-]++)")
 
 
-@dataclass(slots=True)
-class Part:
-    header: str
-    fields: Fields
-    kind: str
-    encoding: str
-    parent: "Part | None"
-    body: bytes = b""
-    """Still in its transfer encoding. Empty unless it is text; for a multipart, the preamble."""
-    has_children: bool = False
-    delimiters: list[bytes] = field(default_factory=list)
-    """The boundary lines between this part's own body and the next part."""
+def read_parts(raw: bytes, *, open_messages: bool = True, limit: int = MAX_PARTS) -> list[Part]:
+    """The message itself, then its parts in the order in which they appear, up to `limit` in all.
 
-
-def read_parts(raw: bytes) -> list[Part]:
-    """The message itself, then its parts in the order in which they appear."""
-    return _Reader(raw).read()
-
-
-def excerpt(raw: bytes) -> bytes:
-    """A message of bounded size with the same features: attachments are emptied and long text is cut."""
-    if len(raw) <= _SMALL:
-        return raw
-    pieces = []
-    for part in read_parts(raw):
-        if part.parent is None:
-            lines = part.header.removesuffix("\n").split("\n") if part.header else []
-        else:
-            lines = [
-                f"{name.title()}: {part.fields[name][0]}" for name in _PART_FIELDS if name in part.fields
-            ]
-        pieces += [line.encode() for line in lines]
-        pieces += (
-            [b""] if part.has_children and part.kind in _MESSAGES else [b"", part.body, *part.delimiters]
-        )
-    return b"\n".join(pieces) + b"\n"
+    Without `open_messages`, an attached message is one part, however malformed it is.
+    """
+    return _Reader(raw).read(open_messages, limit)
 
 
 def read_header(raw: bytes, start: int = 0, limit: int = _MAX_HEADERS) -> tuple[str, int]:
@@ -74,21 +41,23 @@ def read_header(raw: bytes, start: int = 0, limit: int = _MAX_HEADERS) -> tuple[
 
 
 class _Reader:
+    """The state of one walk through a message, with what is left of each limit."""
+
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
-        self.open: list[tuple[bytes, Part]] = []  # Each unfinished multipart, after its delimiter.
+        self.open: list[tuple[bytes, Part]] = []  # The delimiter of each unfinished multipart.
         self.bodies_left = _MAX_BODIES
         self.headers_left = _MAX_HEADERS
         self.false_delimiters_left = _MAX_FALSE_DELIMITERS
 
-    def read(self) -> list[Part]:
+    def read(self, open_messages: bool, limit: int) -> list[Part]:
         parts: list[Part] = []
         parent, position = None, 0
         while True:
             part, position = self._start_part(position, parent)
             parts.append(part)
-            more = len(parts) < MAX_PARTS and self.headers_left > 0
-            if more and part.kind in _MESSAGES and not part.encoding.startswith(("base64", "quoted")):
+            more = len(parts) < limit and self.headers_left > 0
+            if more and open_messages and part.kind in MESSAGE_TYPES and not part.is_encoded:
                 parent = part
             else:
                 parent, position = self._finish_part(part, position)
@@ -96,34 +65,38 @@ class _Reader:
                 if parent is not None:
                     part.delimiters.pop()
                 return parts
-            parent.has_children = True
+            parent.children += 1
 
     def _start_part(self, start: int, parent: Part | None) -> tuple[Part, int]:
         header, position = read_header(self.raw, start, self.headers_left)
         self.headers_left -= position - start
         fields = split_fields(header)
         content_type = first(fields, "content-type")
-        if media_type := _MEDIA_TYPE.match(content_type):
-            kind = media_type[0].lower()
+        if media_type := _MEDIA_TYPE.match(without_comments(content_type)):
+            kind = f"{media_type[1]}/{media_type[2]}".lower()
         else:  # RFC 2046 section 5.1.5
             kind = "message/rfc822" if parent and parent.kind == "multipart/digest" else "text/plain"
-        part = Part(header, fields, kind, first(fields, "content-transfer-encoding").lower(), parent)
-        if kind.startswith("multipart/") and (boundary := parameter(content_type, "boundary").rstrip()):
-            self.open.append((b"--" + boundary.encode(), part))
+        encoding = without_comments(first(fields, "content-transfer-encoding")).lower()
+        part = Part(self.raw, position, position, header, fields, kind, encoding, parent)
+        part.is_attachment = is_attachment(part)
+        if kind.startswith("multipart/"):
+            # Some senders leave a boundary with parentheses unquoted, so it is looked for both ways.
+            for boundary in dict.fromkeys([parameter(content_type, "boundary"), part.parameter("boundary")]):
+                if boundary.strip():
+                    self.open.append((b"--" + boundary.rstrip().encode(), part))
         return part, position
 
     def _finish_part(self, part: Part, start: int) -> tuple[Part | None, int]:
         """Take the body. Returns the parent of the next part, if there is one, and where that part starts."""
         end, position, line = self._next_delimiter(start)
-        if part.kind.startswith(("text/", "multipart/", "message/")):
+        # The line break before a delimiter belongs to the delimiter (RFC 2046 section 5.1.1).
+        part.end = max(start, end - 1 - self.raw.endswith(b"\r\n", 0, end)) if line else end
+        if not part.is_attachment:
             limit = min(_MAX_HTML if part.kind == "text/html" else _MAX_PLAIN, self.bodies_left)
             body = self.raw[start : min(end, start + 2 * limit + 2)].replace(b"\r", b"")
-            if len(body) > limit:  # Half a line could look like a delimiter.
-                body = (
-                    body[:limit].rpartition(b"\n--")[0]
-                    if b"\n--" in body[limit - 256 : limit]
-                    else body[:limit]
-                )
+            if len(body) > limit:
+                cut = body.rfind(b"\n--", max(limit - 256, 0), limit)  # Half a line could be a delimiter.
+                body = body[: cut if cut >= 0 else limit]
             part.body = body.rstrip()
             self.bodies_left -= len(part.body)
         while line:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hamgate.features import Context, parse
-from hamgate.features.signals import SIGNALS, signals
+from hamgate.features.signals import SIGNALS, correspondence, network, signals
 from hamgate.features.words import read_words
 
 FIELDS = {
@@ -13,6 +13,7 @@ FIELDS = {
     "Subject": "Hello",
     "Content-Type": "text/html; charset=utf-8",
 }
+OF_CHECKS = {*network.SIGNALS, *correspondence.SIGNALS}  # tests/checks has their cases.
 TRUSTED = Context(trusted_authserv=frozenset(["mx.example.org"]))
 
 
@@ -121,7 +122,7 @@ def test_signals(expected, message):
 
 
 def test_every_signal_has_a_case():
-    assert {name for expected, _ in CASES for name in expected.split()} == set(SIGNALS)
+    assert {name for expected, _ in CASES for name in expected.split()} == set(SIGNALS) - OF_CHECKS
 
 
 PIECES = st.lists(st.sampled_from([*'@.<>":/;=[]\\ _é\u202e', "http://", "d=", "xn--", "a", "com"])).map(
