@@ -27,6 +27,7 @@ import psutil
 from benchmarks.speed import rig, traffic
 from hamgate.daemon.actions import links
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
@@ -59,7 +60,7 @@ def events(count: int, held: int) -> Iterator[Event]:
         yield Event(
             f"{int(at):08x}{chance.getrandbits(48):012x}", at, sender, to, to, author,
             " ".join(subject).capitalize() if number else NEEDLE, message_id,
-            probability, action, "", outcome, "", "0.0", len(BODY),
+            probability, action, Cause(), outcome, "", "0.0", len(BODY),
         )  # fmt: skip
 
 
@@ -68,7 +69,7 @@ def _held(event: Event) -> tuple[bytes, list[Held]]:
     arguments = f"<{event.sender}>".encode(), f"<{event.recipient}>".encode()
     row = Held(
         key[:16], event.id, key, event.at, event.sender, event.recipient, *arguments, event.owner,
-        event.from_address, event.subject, event.probability, "", event.size,
+        event.from_address, event.subject, event.probability, Cause(), event.size,
     )  # fmt: skip
     return BODY, [row]
 

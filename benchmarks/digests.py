@@ -17,6 +17,7 @@ import yaml
 from benchmarks.speed import traffic
 from benchmarks.speed.rig import Rig, running
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Copy, Event
 from hamgate.daemon.store.quarantine import Held
@@ -38,9 +39,11 @@ def fill(folder: Path, messages: int, people: int, database: str | None) -> Path
             sender, to = f"seller{number}@example.net", f"person{number % people}@example.com"
             raw = f"From: {sender}\r\nSubject: {subject}\r\n\r\n{subject * 10}\r\n".encode()
             paths, about = (f"<{sender}>".encode(), f"<{to}>".encode()), (to, sender, subject)
-            row = Held(name[:16], name, name, now, sender, to, *paths, *about, rng.uniform(0.99, 1), "", 0)
+            row = Held(
+                name[:16], name, name, now, sender, to, *paths, *about, rng.uniform(0.99, 1), Cause(), 0
+            )
             held.append((raw, [row]))
-            verdict = (rng.random() ** 8, "deliver", "", "delivered", "", "0.0", len(raw))
+            verdict = (rng.random() ** 8, "deliver", Cause(), "delivered", "", "0.0", len(raw))
             events.append(Event(name[::-1], now, sender, to, *about, "", *verdict))
             copies.append(Copy(name[::-1], now, raw))
         store.quarantine.hold(held)

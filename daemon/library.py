@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hamgate.daemon.config.loader import ConfigFile, parse_settings
+from hamgate.daemon.core.decision import Action
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.pipeline.screener import Screener
-from hamgate.daemon.policy.decide import Action
 from hamgate.models import Model, Reason
 
 StrPath = str | os.PathLike[str]
@@ -14,6 +15,8 @@ StrPath = str | os.PathLike[str]
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The probability that a message is spam, and the action that follows from it."""
+
     probability: float
     action: Action
     reasons: tuple[Reason, ...] = ()
@@ -32,13 +35,16 @@ class Filter:
     def score(
         self, raw: bytes, *, sender: str | None = None, recipient: str = "", reasons: int = 0
     ) -> Verdict:
-        """`sender` is the envelope's; `reasons` asks for so many, strongest first."""
+        """`sender` is the envelope sender, and `reasons` is how many reasons to list, strongest first."""
         if not isinstance(raw, bytes):
             raise TypeError(f"a message is given as bytes, not as {type(raw).__name__}")
-        screened = self._screener.judge(raw, sender, [recipient])
-        assert screened.mail is not None and screened.probability is not None
+        screened = self._screener.screen(Envelope(sender, [recipient]), raw)
+        if screened.failure:
+            raise screened.failure
+        [decision] = screened.decisions
+        assert decision.probability is not None
         why = self._screener.model.explain(screened.mail, reasons) if reasons else []
-        return Verdict(screened.probability, screened.decisions[0].action, tuple(why))
+        return Verdict(decision.probability, decision.action, tuple(why))
 
 
 def load(model: StrPath | None = None, *, config: StrPath | None = None) -> Filter:

@@ -9,7 +9,7 @@ from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.learning.sync import want_retraining
-from hamgate.daemon.store.schema import labels
+from hamgate.daemon.store.schema_learning import labels
 
 
 def label(

@@ -1,8 +1,10 @@
 """Release or delete held mail."""
 
 import logging
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from hamgate.daemon.actions import NotFound
@@ -12,9 +14,9 @@ from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.live import version_of
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.relay.outbox import Outbox
+from hamgate.daemon.relay.outbox import Outbox, Refused
 from hamgate.daemon.store.history import Copy
-from hamgate.daemon.store.quarantine import Held
+from hamgate.daemon.store.quarantine import CLAIM_SECONDS, Held, Quarantine
 from hamgate.features import excerpt
 
 log = logging.getLogger(__name__)
@@ -35,7 +37,8 @@ def find(installation: Installation, name: str, *, owner: str | None = None) -> 
     entries = installation.store.quarantine.find(name, owner=owner)
     if not entries:
         raise NotFound(f"no held message has the id {one_line(name, 40)}")
-    waiting = [entry for entry in entries if entry.state != "released"] or entries[:1]
+    waiting = [entry for entry in entries if entry.state not in ("released", "deleted")]
+    waiting = waiting or [entry for entry in entries if entry.state == "deleted"] or entries[:1]
     if len(waiting) > 1:
         choices = ", ".join(f"{entry.id} ({entry.recipient})" for entry in waiting[:10])
         raise HamgateError(f"that message is held for several recipients; choose from {choices}")
@@ -46,7 +49,26 @@ def waiting(installation: Installation, name: str, *, owner: str | None = None) 
     entry = find(installation, name, owner=owner)
     if entry.state == "released":
         raise AlreadyReleased(f"{entry.id} was already released")
+    if entry.state == "deleted":
+        raise NotFound(f"{entry.id} was deleted")
     return entry
+
+
+@contextmanager
+def _renewing_claim(quarantine: Quarantine, entry: Held) -> Iterator[None]:
+    """Show that this releaser is alive, however slow the next hop is."""
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(CLAIM_SECONDS / 6):
+            with suppress(HamgateError):
+                quarantine.renew_claim(entry)
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def release(
@@ -65,11 +87,11 @@ def release(
     if not quarantine.claim(entry):
         raise AlreadyReleased(f"{entry.id} is already being released")
     try:
-        with Outbox(installation.settings) as outbox:
+        with _renewing_claim(quarantine, entry), Outbox(installation.settings) as outbox:
             pieces = stamp.stamp(raw, stamp.verdict_headers(0) + trace)
             outbox.relay(entry.mail_argument, entry.rcpt_argument, pieces)
-    except BaseException:
-        quarantine.unclaim(entry)
+    except BaseException as error:
+        quarantine.unclaim(entry, one_line(str(error)) if isinstance(error, Refused) else "")
         raise
     quarantine.finish([entry], "released")
     log.info("released %s to <%s>", entry.id, entry.recipient)
@@ -85,5 +107,13 @@ def delete(installation: Installation, names: Sequence[str], *, owner: str | Non
     """All of them or, if one is unknown, none. Deleting teaches nothing."""
     entries = [waiting(installation, name, owner=owner) for name in names]
     if entries:
-        installation.store.quarantine.finish(entries, "deleted")
+        installation.store.quarantine.delete(entries)
+    return entries
+
+
+def undelete(installation: Installation, names: Sequence[str], *, owner: str | None = None) -> list[Held]:
+    """Hold deleted mail again. That is possible until it would have expired."""
+    entries = [find(installation, name, owner=owner) for name in names]
+    if entries:
+        installation.store.quarantine.undelete(entries)
     return entries

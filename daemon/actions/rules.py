@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from hamgate.daemon.config.edit import write_thresholds
 from hamgate.daemon.config.settings import OwnThresholds
 from hamgate.daemon.config.values import sender_pattern
+from hamgate.daemon.core.decision import SITE, Action, Bands
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.sync import sync_rules
-from hamgate.daemon.policy.decide import SITE, Action, Bands
 from hamgate.daemon.store.history import Event
 
 WEEK = 7 * 86400

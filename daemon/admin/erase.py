@@ -17,19 +17,9 @@ from hamgate.daemon.config.values import sender_pattern
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import rules
-from hamgate.daemon.store.schema import (
-    bodies,
-    copies,
-    held,
-    history,
-    inbox,
-    labels,
-    list_entries,
-    marks,
-    metadata,
-    models,
-    samples,
-)
+from hamgate.daemon.store.schema import bodies, copies, held, history, inbox, marks, metadata
+from hamgate.daemon.store.schema_learning import labels, models, samples
+from hamgate.daemon.store.schema_people import list_entries
 
 ADDRESS_COLUMNS = ("owner", "scope", "reporter", "recipient", "sender", "from_address", "address")
 BATCH = 2000

@@ -8,8 +8,9 @@ from contextlib import suppress
 from itertools import groupby
 
 from hamgate.daemon.actions import models
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.policy.decide import Policy
+from hamgate.daemon.policy.decide import Case, Policy
 from hamgate.daemon.store.quarantine import DamagedMessage, Held
 from hamgate.features import parse
 
@@ -32,19 +33,19 @@ def rescore(installation: Installation) -> int:
     for _, group in groupby(installation.store.bot.news.waiting(), lambda row: row.body):
         rows = list(group)
         with suppress(DamagedMessage):
-            mail = parse(
-                installation.store.quarantine.raw(rows[0]), installation.settings.context(rows[0].sender)
-            )
+            raw, envelope = installation.store.quarantine.raw(rows[0]), Envelope(rows[0].sender)
+            mail = parse(raw, installation.settings.context(envelope.sender, rows[0].findings))
             now = model.probability(mail)
-            found |= {row.id: (row.owner, now) for row in rows if _now_passes(policy, row, now)}
+            case = Case(envelope, mail, raw, now)
+            found |= {row.id: (row.owner, now) for row in rows if _now_passes(policy, row, case)}
     installation.store.bot.news.set_chances(found)
     return len(found)
 
 
-def _now_passes(policy: Policy, row: Held, probability: float) -> bool:
+def _now_passes(policy: Policy, row: Held, case: Case) -> bool:
     """Mail that a list or the next hop kept back was not the model's mistake."""
 
     def passes(score: float | None) -> bool:
-        return policy.decide(row.recipient, score, row.from_address, row.sender, False).action == "deliver"
+        return policy.decide(case._replace(probability=score), [row.recipient])[0].action == "deliver"
 
-    return passes(probability) and not passes(row.probability)
+    return passes(case.probability) and not passes(row.probability)

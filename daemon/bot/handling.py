@@ -6,6 +6,7 @@ from hamgate.daemon.bot.reply import Seen, inert, title_of
 from hamgate.daemon.bot.turn import Target, Turn
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import percent
+from hamgate.daemon.core.wording import describe_cause
 from hamgate.daemon.store.quarantine import Held
 from hamgate.models import Reason
 
@@ -44,7 +45,7 @@ def why(turn: Turn, command: Command) -> None:
         state = "is held" if isinstance(seen, Held) else f"was {seen.outcome}"
         lines = [f"Message {target.label}, {title_of(seen)}, {state}."]
         lines.append(f"Its chance of being spam when it came: {percent(seen.probability)}.")
-        lines += [f"The rule that applied: {seen.rule}."] if seen.rule else []
+        lines += [f"The rule that applied: {rule}."] if (rule := describe_cause(seen.cause)) else []
         if (explanation := messages.explain(turn.installation, message, REASONS)) is None:
             return "\n".join([*lines, "Its text is no longer kept, so I cannot give the reasons."])
         lines.append(f"Today: {percent(explanation.probability)}. The reasons, with + for spam:")

@@ -6,8 +6,8 @@ from hamgate.daemon.actions import messages, rules
 from hamgate.daemon.bot.commands import Command, is_sender
 from hamgate.daemon.bot.reply import inert
 from hamgate.daemon.bot.turn import Target, Turn
+from hamgate.daemon.core.decision import SITE, Bands
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.policy.decide import SITE, Bands
 
 ODDS_STEP = 2.5
 LIMITS = {"tag": (0.2, 0.999), "quarantine": (0.5, 0.9999)}

@@ -28,7 +28,7 @@ class Item(NamedTuple):
 
     @classmethod
     def of(cls, number: int, seen: Seen, state: str, reader: str | None) -> "Item":
-        note = "blocked sender" if seen.rule.startswith("block ") else ""
+        note = "blocked sender" if seen.cause.kind == "block" else ""
         recipient = "" if seen.recipient == reader else inert(seen.recipient)
         about = sender_of(seen), subject_of(seen), seen.probability
         return cls(number, seen.id, seen.at, *about, state, note, recipient)

@@ -7,9 +7,9 @@ from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.preferences import describe
 from hamgate.daemon.bot.reply import inert
 from hamgate.daemon.bot.turn import Turn
+from hamgate.daemon.core.decision import SITE
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import counted
-from hamgate.daemon.policy.decide import SITE
 
 
 def undo(turn: Turn, _: Command) -> None:

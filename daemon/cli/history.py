@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from hamgate.daemon.actions import messages
+from hamgate.daemon.actions.records import record_of
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, open_installation, print_table, when
 from hamgate.daemon.cli.score import print_reasons
 from hamgate.daemon.core.text import percent
+from hamgate.daemon.core.wording import describe_cause
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.store.quarantine import Held
 
 Words = Annotated[
     list[str] | None, typer.Argument(help="Words from the sender, recipient or subject, or an id.")
@@ -34,7 +35,7 @@ def history(
     found = store.history.search(" ".join([id_, *(words or [])]), owner=None, limit=limit, offset=0, **fields)
     if json:
         for event in found:
-            emit(event._asdict())
+            emit(record_of(event))
     elif found:
         rows = (
             (e.id, when(e.at), percent(e.probability), e.action, e.outcome,
@@ -62,13 +63,13 @@ def describe(installation: Installation, message: messages.Message, *, json: boo
     seen, explanation = message.summary, messages.explain(installation, message)
     reasons = explanation.reasons if explanation else []
     if json:
-        record = seen.record() if isinstance(seen, Held) else seen._asdict()
+        record = record_of(seen)
         body = {"text": explanation.text} if text and explanation else {}
         return emit({**record, "reasons": [reason._asdict() for reason in reasons], **body})
     print(f"From:    {seen.from_address} (envelope <{seen.sender}>)\nSubject: {seen.subject}")
     print(f"When:    {when(seen.at)}\nSpam:    {percent(seen.probability)}")
     for event in message.events:
-        notes = "; ".join(filter(None, [event.rule, event.detail]))
+        notes = "; ".join(filter(None, [describe_cause(event.cause), event.detail]))
         print(f"To:      {event.recipient}: {event.action}, {event.outcome}{f' ({notes})' if notes else ''}")
     if explanation is None:
         return print("Its text is no longer kept, so the reasons cannot be given.")

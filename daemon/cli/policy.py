@@ -7,7 +7,7 @@ import typer
 from hamgate.daemon.actions import rules
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
 from hamgate.daemon.config.values import probability
-from hamgate.daemon.policy.decide import SITE
+from hamgate.daemon.core.decision import SITE
 
 policy = typer.Typer(help="Allow and block lists, and the thresholds of a person or a domain.")
 Scope = Annotated[

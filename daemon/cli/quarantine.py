@@ -7,6 +7,7 @@ import typer
 
 from hamgate.daemon.actions import messages
 from hamgate.daemon.actions import quarantine as actions
+from hamgate.daemon.actions.records import record_of
 from hamgate.daemon.cli import history
 from hamgate.daemon.cli.common import (
     ConfigOption,
@@ -41,7 +42,7 @@ def list_(
     found = store.quarantine.search(" ".join(words or []), owner=None, limit=limit, offset=0, **fields)
     if json:
         for entry in found:
-            emit(entry.record())
+            emit(record_of(entry))
     elif found:
         rows = (
             (e.id, when(e.at), percent(e.probability), e.from_address or e.sender, e.recipient, e.subject)
@@ -87,7 +88,7 @@ def release(
             problems.append(str(error))
             continue
         if json:
-            emit({**entry.record(), "state": "released"})
+            emit({**record_of(entry), "state": "released"})
         else:
             print(f"Released {entry.id} to {entry.recipient}.")
     installation.sync()
@@ -100,6 +101,6 @@ def delete(ids: Ids, config: ConfigOption = None, json: JsonOption = False) -> N
     """Delete held mail for good."""
     for entry in actions.delete(open_installation(config, existing=True), ids):
         if json:
-            emit({**entry.record(), "state": "deleted"})
+            emit({**record_of(entry), "state": "deleted"})
         else:
             print(f"Deleted {entry.id}, which was for {entry.recipient}.")

@@ -5,9 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, load_settings
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, load_settings
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.text import one_line
+from hamgate.daemon.core.wording import describe_cause
 from hamgate.daemon.pipeline.screener import Screener
+from hamgate.daemon.pipeline.settling import points_of
 from hamgate.daemon.sources import read_path
 from hamgate.features import SPAMBASE_NAMES, parse, spambase_features
 from hamgate.models import Reason
@@ -30,17 +33,20 @@ def score(
     screener = Screener(load_settings(config))
     for path in paths:
         for found in read_path(path):
-            screened = screener.judge(found.raw, sender, [recipient])
+            screened = screener.screen(Envelope(sender, [recipient]), found.raw)
+            if screened.failure:
+                fail(f"{found.source}: scoring failed: {screened.failure!r}")
             [decision] = screened.decisions
-            reasons = screener.model.explain(screened.mail, REASONS) if explain and screened.mail else []
+            rule = describe_cause(decision.cause)
+            reasons = screener.model.explain(screened.mail, REASONS) if explain else []
             if json:
-                record: dict[str, Any] = {"source": found.source, "probability": screened.probability}
-                record.update(action=decision.action, points=screened.points(decision), rule=decision.rule)
+                record: dict[str, Any] = {"source": found.source, "probability": decision.probability}
+                record.update(action=decision.action, points=points_of(decision), rule=rule)
                 emit(record | {"reasons": [reason._asdict() for reason in reasons]} if explain else record)
             else:
-                rule = f"  ({decision.rule})" if decision.rule else ""
+                rule = rule and f"  ({rule})"
                 print(
-                    one_line(f"{screened.probability:.4f}  {decision.action:10}  {found.source}{rule}", 2000)
+                    one_line(f"{decision.probability:.4f}  {decision.action:10}  {found.source}{rule}", 2000)
                 )
                 print_reasons(reasons)
 

@@ -2,7 +2,8 @@
 
 import mmap
 
-ACTIONS = ("deliver", "tag", "quarantine", "reject")
+from hamgate.daemon.core.decision import ACTIONS
+
 OUTCOMES = ("delivered", "held", "rejected", "deferred", "refused", "scored")
 FAULTS = ("next_hop", "store", "unscored", "loop", "internal")
 GAUGES = ("connections", "bytes_in_transit", "up")

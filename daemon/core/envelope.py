@@ -1,6 +1,7 @@
 """What the mail server tells us about a message, apart from its bytes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 
@@ -22,3 +23,9 @@ class Envelope(NamedTuple):
     """Whether one of the site's own people or programs sent the message."""
     queued: bool = False
     """Whether the mail server has already accepted the message, so that a refusal would become a bounce."""
+    received_hidden: bool = False
+    """Whether the mail server withholds its own Received field, as it does from a milter."""
+    mail_argument: bytes = b""
+    """What followed MAIL FROM:, as it was typed. A release repeats it, with its DSN parameters."""
+    rcpt_arguments: Mapping[str, bytes] = MappingProxyType({})
+    """What followed RCPT TO: for each recipient, as it was typed."""

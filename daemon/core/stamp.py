@@ -13,7 +13,6 @@ Pieces = tuple[bytes | memoryview, ...]
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _VERDICT = re.compile(rb"(?i)(?<![^\r\n])(?=(?:x-spam(?:-status|-flag|-score|-level)?|x-hamgate)[ \t]*:)")
-_OURS = re.compile(rb"(?im)^(?:x-original-)?x-hamgate: probability=")
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 
 
@@ -49,11 +48,6 @@ def header_end(raw: bytes) -> int:
         return 0
     blank = _BLANK_LINE.search(raw)
     return blank.start() + 1 if blank else len(raw)
-
-
-def passes(raw: bytes) -> int:
-    """How many times a message has been through a hamgate."""
-    return len(_OURS.findall(raw, 0, header_end(raw))) if b"X-Hamgate: " in raw[:8192] else 0
 
 
 def stamp(raw: bytes, headers: str, subject_tag: str | None = None, *, rename: bool = True) -> Pieces:

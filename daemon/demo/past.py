@@ -3,17 +3,17 @@
 The scores are the model's own. Only the dates are invented.
 """
 
-import hashlib
 import random
 import time
 
 from hamgate.daemon.actions import models
+from hamgate.daemon.core.disposition import Outcome
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.demo import mail
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.pipeline.holding import held_row
-from hamgate.daemon.relay.wire import Path
-from hamgate.daemon.store.history import Copy, Event
+from hamgate.daemon.pipeline.rows import event_row, held_row
+from hamgate.daemon.store.history import Copy
 
 DAY = 86400
 LESSONS, MESSAGES = 240, 1500
@@ -46,19 +46,12 @@ def live_a_week(installation: Installation, chance: random.Random) -> None:
     for at, draft in sorted(arrivals):
         to, sender = chance.choice(STAFF), draft.sender
         raw = draft.written(to, at, chance)
-        screened = screener.screen(raw, sender, [to])
+        screened = screener.screen(Envelope(sender, [to]), raw)
         [decision] = screened.decisions
-        paths = [path for address in (sender, to) if (path := Path.parse(f"<{address}>".encode()))]
-        row = held_row(screened, hashlib.sha256(raw).hexdigest(), paths[0], paths[1], decision)
         if held := decision.action == "quarantine":
-            holds.append((raw, [row._replace(at=at, shown_at=at)]))
+            holds.append((raw, [held_row(screened, decision, at)._replace(shown_at=at)]))
         else:
             copies.append(Copy(screened.id, at, raw))
-        events.append(
-            Event(
-                screened.id, at, sender, to, to, sender, row.subject, "", screened.probability,
-                decision.action, decision.rule, "held" if held else "delivered", "", screened.model, len(raw),
-            )
-        )  # fmt: skip
+        events.append(event_row(screened, decision, Outcome("held" if held else "delivered"), at))
     installation.store.history.record(events, copies)
     installation.store.quarantine.hold(holds)

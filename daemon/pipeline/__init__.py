@@ -1,4 +1,7 @@
-"""The one way to a verdict: parse, score, apply each recipient's policy, stamp.
+"""The one way from a message to a verdict.
 
-SMTP, LMTP, spamd, HTTP, the command line and the library all come through here.
+    envelope + bytes -> parse -> checks -> score -> policy for each recipient -> disposition -> record
+
+`Screener` does the steps that need no network and no database, for the daemon, the API, the commands and
+the library alike. `Pipeline` adds the checks, the quarantine and the history for the daemon's listeners.
 """

@@ -6,59 +6,31 @@ overrides the same entry in the config. A block entry matches From or the envelo
 entry matches only From, and only when that is authenticated.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import domain_of, owner_of, patterns_for
-
-SITE = "*"
-Action = Literal["deliver", "tag", "quarantine", "reject"]
-
-
-class Bands(NamedTuple):
-    """The probability at which each action starts; None is off."""
-
-    tag: float | None
-    quarantine: float | None
-    reject: float | None
-
-    def action(self, probability: float) -> Action:
-        if self.reject is not None and probability >= self.reject:
-            return "reject"
-        if self.quarantine is not None and probability >= self.quarantine:
-            return "quarantine"
-        return "tag" if self.tag is not None and probability >= self.tag else "deliver"
-
-    @property
-    def lowest(self) -> float:
-        """Where spam starts."""
-        return next((value for value in self if value is not None), 1.0)
-
-    def overridden(self, own: Mapping[str, float | None]) -> "Bands":
-        """With some thresholds replaced, and the inherited ones moved as far as keeps them in order."""
-        values = [own.get(name, value) for name, value in zip(self._fields, self, strict=True)]
-        given = [(self._fields.index(name), value) for name, value in own.items() if value is not None]
-        for index, name in enumerate(self._fields):
-            for place, bound in given:
-                if name not in own and (value := values[index]) is not None:
-                    values[index] = max(value, bound) if place < index else min(value, bound)
-        return Bands(*values)
+from hamgate.daemon.core.decision import SITE, Action, Bands, Cause, Decision, Reasons
+from hamgate.daemon.core.envelope import Envelope
+from hamgate.features import Mail
 
 
-class Decision(NamedTuple):
-    recipient: str
-    owner: str
-    action: Action
-    rule: str
-    """The list entry or own thresholds that decided; empty for the site's thresholds."""
-    spam_from: float
-    """The recipient's lowest threshold, which headers show as 5.0 points."""
-    wants_proof: bool = False
-    """An allow entry would change the action if the sender were authenticated."""
+class Case(NamedTuple):
+    """All that is known of a message when its actions are decided."""
+
+    envelope: Envelope
+    mail: Mail
+    raw: bytes
+    probability: float | None
+    """This is None if scoring failed."""
+    reasons: Reasons = ()
+    model: str = ""
 
 
 class Policy:
+    """The lists and thresholds of the site, its domains and its people."""
+
     def __init__(self, settings: Settings, stored: Mapping[str, Any] | None = None) -> None:
         """`stored` is the store's `Rules.snapshot()`."""
         self._aliases = settings.aliases
@@ -77,7 +49,7 @@ class Policy:
         for scope, values in (stored or {}).get("thresholds", {}).items():
             self._own[scope] = {**self._own.get(scope, {}), **values}
         self._bands: dict[tuple[str, ...], Bands] = {}
-        self.has_lists = bool(self._lists)
+        self._nobody_to_tell = bool(settings.next_hop and not settings.domains)
 
     def _add(self, scope: str, allow: tuple[str, ...], block: tuple[str, ...]) -> None:
         if allow or block:
@@ -108,13 +80,13 @@ class Policy:
     def _thresholds(self, owner: str) -> tuple[Bands, str]:
         scopes = self._own and tuple(scope for scope in (domain_of(owner), owner) if scope in self._own)
         if not scopes:
-            return self.site_bands, ""
+            return self.site_bands, SITE
         if (bands := self._bands.get(scopes)) is None:
             bands = self.site_bands
             for scope in scopes:
                 bands = bands.overridden(self._own[scope])
             self._bands[scopes] = bands
-        return bands, f"thresholds of {scopes[-1]}"
+        return bands, scopes[-1]
 
     def _matches(self, owner: str, author: str, sender: str) -> Iterator[tuple[str, str, str]]:
         scopes = [scope for scope in (owner, domain_of(owner), SITE) if scope in self._lists]
@@ -131,23 +103,29 @@ class Policy:
                 if entries.get(pattern) == "block":
                     yield "block", pattern, scope
 
-    def decide(
-        self, recipient: str, probability: float | None, author: str, sender: str, authenticated: bool
-    ) -> Decision:
-        """`author` is the From address and `sender` the envelope's. Unscored mail meets only the lists."""
+    def decide(self, case: Case, recipients: Sequence[str]) -> list[Decision]:
+        return [self._decide(case, recipient) for recipient in recipients]
+
+    def _decide(self, case: Case, recipient: str) -> Decision:
         owner = self.owner(recipient)
-        bands, rule = self._thresholds(owner)
-        action: Action = "deliver" if probability is None else bands.action(probability)
-        ignored = ""
-        for kind, pattern, scope in self._matches(owner, author, sender) if self._lists else ():
-            entry = f"{kind} {pattern} ({'site' if scope == SITE else scope})"
+        bands, scope = self._thresholds(owner)
+        action: Action = "deliver" if case.probability is None else bands.action(case.probability)
+        cause = Cause("thresholds", scope)
+        if self._lists:
+            action, cause = self._after_lists(case, owner, action, cause)
+        if action == "quarantine" and self._nobody_to_tell:
+            action, cause = "tag", cause._replace(softened="nobody_to_tell")
+        return Decision(recipient, owner, action, cause, bands, case.probability, case.reasons, case.model)
+
+    def _after_lists(self, case: Case, owner: str, action: Action, cause: Cause) -> tuple[Action, Cause]:
+        ignored: Cause | None = None
+        for kind, pattern, scope in self._matches(owner, case.mail.from_address, case.envelope.sender or ""):
             if kind == "block":
-                action, rule = "quarantine", entry
+                action, cause = "quarantine", Cause("block", scope, pattern)
                 break
-            if authenticated:
-                return Decision(recipient, owner, "deliver", entry, bands.lowest)
-            ignored = ignored or f"{entry} was ignored: the sender is not authenticated"
+            if case.mail.authenticated:
+                return "deliver", Cause("allow", scope, pattern)
+            ignored = ignored or Cause("allow", scope, pattern)
         if ignored and action != "deliver":
-            rule = f"{rule}; {ignored}" if rule else ignored
-            return Decision(recipient, owner, action, rule, bands.lowest, True)
-        return Decision(recipient, owner, action, rule, bands.lowest)
+            cause = cause._replace(ignored_scope=ignored.scope, ignored_entry=ignored.entry)
+        return action, cause

@@ -21,10 +21,11 @@ import uvloop
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.core.counters import Counters
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import make_state_dir, mark_running
 from hamgate.daemon.learning.live import read_live
-from hamgate.daemon.pipeline.gate import DRAIN_SECONDS
+from hamgate.daemon.listeners.clients import DRAIN_SECONDS
 from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.relay.maildir import make_maildir
 from hamgate.daemon.runtime import sockets, worker
@@ -54,7 +55,7 @@ class Supervisor:
         if settings.hop.protocol == "maildir":
             make_maildir(Path(settings.hop.endpoint.host))
         self._screener = Screener(settings, self._first_model())
-        self._screener.screen(_SAMPLE)  # what scoring loads on first use is then shared by the workers
+        self._screener.screen(Envelope(), _SAMPLE)  # The workers then share what scoring loads on first use.
         self._counters = Counters(settings.workers)
         self._children: dict[int, int] = {}
         self._started: dict[int, float] = {}

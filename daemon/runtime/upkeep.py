@@ -11,7 +11,7 @@ from hamgate.daemon.core.files import stamp_of
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.retrain import TRAINED, label_state
 from hamgate.daemon.learning.sync import RETRAIN_WANTED
-from hamgate.daemon.store import labels, rules, schema
+from hamgate.daemon.store import labels, rules, schema_learning
 from hamgate.daemon.store.models import CHANGES
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ def jobs(installation: Installation) -> list[Job]:
     return [
         Job("retrain", installation.settings.retrain.schedule, retrain_if_news),
         Job("expire", "@every 10m", expire),
+        Job("recover releases", "@every 15s", lambda installation: installation.store.quarantine.recover()),
         Job("index", "@every 1m", lambda installation: installation.store.history.blooms.update()),
     ]
 
@@ -50,7 +51,7 @@ def expire(installation: Installation) -> None:
     store.history.expire(now - keep.history_days * DAY, now - min(keep.copy_days, keep.history_days) * DAY)
     store.alerts.expire(now - keep.history_days * DAY)
     if keep.label_days:
-        store.labels.remove(schema.labels.c.at < now - keep.label_days * DAY)
+        store.labels.remove(schema_learning.labels.c.at < now - keep.label_days * DAY)
 
 
 class Follower:

@@ -12,9 +12,10 @@ from hamgate.daemon.config.settings import Tls
 from hamgate.daemon.core.counters import Counters
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
+from hamgate.daemon.listeners.clients import DRAIN_SECONDS, Clients
 from hamgate.daemon.listeners.smtp.delivery import Courier
 from hamgate.daemon.listeners.smtp.dialogue import LmtpDialogue, SmtpDialogue
-from hamgate.daemon.pipeline.gate import DRAIN_SECONDS, Gate
+from hamgate.daemon.pipeline.pipeline import Pipeline
 from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.runtime.child import Stop
 from hamgate.daemon.runtime.sockets import BACKLOG
@@ -37,10 +38,10 @@ def server_context(tls: Tls) -> ssl.SSLContext | None:
     return context
 
 
-def _spamd(gate: Gate) -> asyncio.Protocol:
+def _spamd(clients: Clients, pipeline: Pipeline, installation: Installation) -> asyncio.Protocol:
     from hamgate.daemon.listeners.spamd.server import SpamdProtocol
 
-    return SpamdProtocol(gate)
+    return SpamdProtocol(clients, pipeline, installation)
 
 
 async def work(
@@ -52,30 +53,33 @@ async def work(
     lifeline: int,
 ) -> None:
     stop = Stop(lifeline)
-    gate = Gate(Installation(config), screener, counters)
-    courier, name = Courier(gate), config.settings.name
+    installation, clients = Installation(config), Clients(config.settings, counters)
+    screener.refresh(config.settings)
+    pipeline = Pipeline(screener, installation.store, counters, clients.are_many)
+    courier, name = Courier(pipeline), config.settings.name
     protocols: dict[str, Callable[[], asyncio.Protocol]] = {
-        "listen": lambda: SmtpDialogue(courier, name, tls),
-        "lmtp.listen": lambda: LmtpDialogue(courier, name, tls),
-        "spamd.listen": lambda: _spamd(gate),
+        "listen": lambda: SmtpDialogue(clients, courier, name, tls),
+        "lmtp.listen": lambda: LmtpDialogue(clients, courier, name, tls),
+        "spamd.listen": lambda: _spamd(clients, pipeline, installation),
     }
     servers = [
-        await gate.loop.create_server(protocols[setting], sock=listener, backlog=BACKLOG)
+        await clients.loop.create_server(protocols[setting], sock=listener, backlog=BACKLOG)
         for setting, listener in listeners.items()
     ]
     counters.add("up")
     while not await stop.within(TICK_SECONDS):
         try:
             config.poll()
-            gate.tick()
+            clients.tick(config.settings)
+            pipeline.refresh(config.settings)
         except OSError as error:
             log.error("cannot read the state folder: %s", error)
     for server in servers:
         server.close()
-    gate.stopping, deadline = True, time.monotonic() + DRAIN_SECONDS
-    while gate.clients and time.monotonic() < deadline:
-        gate.tick()
+    clients.stopping, deadline = True, time.monotonic() + DRAIN_SECONDS
+    while clients.connected and time.monotonic() < deadline:
+        clients.tick(config.settings)
         await asyncio.sleep(0.02)
     courier.hop.close()
     await asyncio.sleep(0)
-    gate.close()
+    pipeline.close()

@@ -15,7 +15,8 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.schema import bloom_cells, bloom_spans, history
+from hamgate.daemon.store.schema import history
+from hamgate.daemon.store.schema_console import bloom_cells, bloom_spans
 
 GROUP = 64
 SPAN = 480 * GROUP  # two cells then fill a page of the database

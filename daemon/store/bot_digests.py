@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.quarantine import COLUMNS, Held
 from hamgate.daemon.store.schema import copies, held, history
@@ -32,7 +33,7 @@ class Story(NamedTuple):
     recipient: str
     subject: str
     probability: float | None
-    rule: str
+    cause: Cause
 
 
 def _untold(table: sa.Table, kind: Any) -> sa.ColumnElement[bool]:
@@ -73,7 +74,7 @@ class News:
     def stories(self, owners: Sequence[str], most: int) -> dict[str, list[Story]]:
         """Each owner's news: second chances, then by rising probability, then mail from blocked senders."""
         probability = sa.func.coalesce(chances.c.probability, held.c.probability)
-        shift = sa.case((chances.c.id.is_not(None), -2), (held.c.rule.startswith("block "), 2), else_=0)
+        shift = sa.case((chances.c.id.is_not(None), -2), (held.c.cause_kind == "block", 2), else_=0)
         columns = _story(held, _KIND, sa.func.coalesce(probability, 0) + shift, probability)
         query = sa.select(*columns).select_from(_WITH_CHANCES).where(held.c.owner.in_(owners), *_IS_NEWS)
         return self._first(query, most)
@@ -87,7 +88,7 @@ class News:
             history.c.at > since,
             history.c.outcome == "delivered",
             probability.between(UNSURE_FROM, UNSURE_TO),
-            ~history.c.rule.startswith("allow ") | (history.c.action != "deliver"),
+            history.c.cause_kind != "allow",
             sa.exists().where(copies.c.id == history.c.id),
             _untold(history, "question"),
         )

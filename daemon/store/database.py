@@ -94,7 +94,7 @@ class Database:
 
         return postgresql.insert(table)  # type: ignore[return-value]
 
-    def bulk(self, statement: sa.Insert) -> Callable[[sa.Connection, Sequence[tuple[Any, ...]]], None]:
+    def bulk(self, statement: sa.Insert) -> Callable[[sa.Connection, Sequence[Sequence[Any]]], None]:
         """Prepare an INSERT for rows of plain values in the table's order, less any serial column.
 
         On the mail path, SQLAlchemy's own work on each value would cost more than the database's. Rows go
@@ -105,7 +105,7 @@ class Database:
         text = str(statement.inline().compile(dialect=self.engine.dialect, column_keys=names))
         start, values, end = re.split(r"(?<= VALUES )(\([^)]*\))", text, maxsplit=1)
 
-        def run(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+        def run(connection: sa.Connection, rows: Sequence[Sequence[Any]]) -> None:
             done = 0
             while left := len(rows) - done:
                 count = next(size for size in _BULK_SIZES if size <= left)

@@ -6,16 +6,22 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from hamgate.daemon.core.decision import Bands, Cause, Reasons
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.store.bloom import Blooms
+from hamgate.daemon.store.columns import row_encoder
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.schema import copies, history, tallies
+from hamgate.daemon.store.schema import copies, history
+from hamgate.daemon.store.schema_console import tallies
 from hamgate.daemon.store.search import matching, search_text, words_of
+from hamgate.features import NO_FINDINGS, Findings
 
 BATCH = 2000
 
 
 class Event(NamedTuple):
+    """One attempt to deliver one message to one recipient."""
+
     id: str
     """The message's id, as in its X-Hamgate header."""
     at: float
@@ -28,13 +34,21 @@ class Event(NamedTuple):
     probability: float | None
     action: str
     """The verdict: deliver, tag, quarantine or reject."""
-    rule: str
-    """The list entry or thresholds that decided; empty for the site's thresholds."""
+    cause: Cause
     outcome: str
     """delivered, held, rejected, deferred, refused or scored; later released, deleted or expired."""
     detail: str
     model: str
     size: int
+    from_name: str = ""
+    bands: Bands | None = None
+    """The thresholds in force. Rows from 0.1.0 have none, and no reasons either."""
+    reasons: Reasons = ()
+    findings: Findings = NO_FINDINGS
+    client: str = ""
+    """The IP address that the message came from, if it is known."""
+    old_verdict: str = ""
+    """What the site's earlier filter said, "spam" or "ham", if shadow mode found its headers."""
 
 
 class Copy(NamedTuple):
@@ -44,6 +58,7 @@ class Copy(NamedTuple):
 
 
 _COLUMNS = [history.c[name] for name in Event._fields]
+_encode = row_encoder(history, ("search", "cause_kind", *Event._fields))
 
 
 class History:
@@ -64,7 +79,7 @@ class History:
             for e in events
             if e.outcome != "deferred"  # it will come again
         )
-        rows = [(_search_text(event), *event) for event in events]
+        rows = [_encode((_search_text(event), event.cause.kind, *event)) for event in events]
         with self._db.write() as connection:
             self._add(connection, rows)
             self._keep(connection, kept)
@@ -113,7 +128,7 @@ class History:
     def between(self, low: float, high: float, since: float, limit: int) -> tuple[int, list[Event]]:
         """How many messages the site's thresholds decided with low <= probability < high, and the newest."""
         band = (history.c.at >= since, history.c.probability >= low, history.c.probability < high)
-        where = (*band, history.c.rule == "", history.c.outcome != "deferred")
+        where = (*band, history.c.cause == Cause(), history.c.outcome != "deferred")
         newest = sa.select(*_COLUMNS).where(*where).order_by(history.c.at.desc()).limit(limit)
         with self._db.read() as connection:
             count = connection.execute(sa.select(sa.func.count()).where(*where)).scalar_one()
@@ -142,4 +157,6 @@ class History:
 
 def _search_text(event: Event) -> str:
     sender = "" if event.sender == event.from_address else event.sender
-    return search_text(sender, event.from_address, event.recipient, event.subject, event.message_id)
+    return search_text(
+        sender, event.from_name, event.from_address, event.recipient, event.subject, event.message_id
+    )

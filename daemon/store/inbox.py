@@ -17,6 +17,8 @@ class Letter(NamedTuple):
     sender: str
     recipient: str
     raw: bytes
+    login: str = ""
+    """The name under which the sender logged in to the mail server, if they did."""
 
 
 class Inbox:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.schema import labels, samples
+from hamgate.daemon.store.schema_learning import labels, samples
 from hamgate.daemon.store.shared import SharedValues
 
 LAST, REWRITES = "labels:last", "labels:rewrites"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.schema import models
+from hamgate.daemon.store.schema_learning import models
 from hamgate.daemon.store.shared import SharedValues
 
 CHANGES = "models:changes"

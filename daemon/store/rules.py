@@ -5,7 +5,7 @@ from typing import Any
 
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.store.database import Database
-from hamgate.daemon.store.schema import list_entries, own_thresholds
+from hamgate.daemon.store.schema_people import list_entries, own_thresholds
 from hamgate.daemon.store.shared import SharedValues
 
 CHANGES = "rules:changes"

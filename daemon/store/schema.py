@@ -4,9 +4,7 @@ Times are seconds since the epoch. `search` is the folded text that a search loo
 """
 
 from sqlalchemy import (
-    JSON,
     BigInteger,
-    Boolean,
     Column,
     Double,
     Index,
@@ -16,6 +14,8 @@ from sqlalchemy import (
     Table,
     Text,
 )
+
+from hamgate.daemon.store.columns import BANDS, CAUSE, FINDINGS, REASONS
 
 metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -43,37 +43,20 @@ history = Table(
     Column("message_id", Text, nullable=False),
     Column("probability", Double),
     Column("action", Text, nullable=False),
-    Column("rule", Text, nullable=False),
+    Column("cause", CAUSE, nullable=False),
+    Column("cause_kind", Text, nullable=False),
+    Column("from_name", Text, nullable=False),
+    Column("bands", BANDS, nullable=False),
+    Column("reasons", REASONS, nullable=False),
+    Column("findings", FINDINGS, nullable=False),
+    Column("client", Text, nullable=False),
+    Column("old_verdict", Text, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("size", Integer, nullable=False),
-    Index("ix_history_at", "at", "probability", "rule", "outcome"),  # all that a threshold's preview reads
+    Index("ix_history_at", "at", "probability", "cause", "outcome"),  # all that a threshold's preview reads
     Index("ix_history_owner", "owner", "at"),
-)  # fmt: skip
-
-# Filters that speed up a search of the history: see bloom.py. They can always be rebuilt.
-bloom_spans = Table(
-    "bloom_spans", metadata,
-    Column("span", BigInteger, primary_key=True, autoincrement=False),
-    Column("witness", BigInteger, nullable=False),
-    Column("message", Text, nullable=False),
-)  # fmt: skip
-
-bloom_cells = Table(
-    "bloom_cells", metadata,
-    Column("span", BigInteger, primary_key=True, autoincrement=False),
-    Column("cell", Integer, primary_key=True, autoincrement=False),
-    Column("bits", LargeBinary, nullable=False),
-)  # fmt: skip
-
-# History summed by hour, action and whole percent of probability (-1: unscored).
-tallies = Table(
-    "tallies", metadata,
-    Column("hour", BigInteger, primary_key=True, autoincrement=False),
-    Column("action", Text, primary_key=True),
-    Column("percent", Integer, primary_key=True, autoincrement=False),
-    Column("messages", BigInteger, nullable=False),
 )  # fmt: skip
 
 # The scored part of recent mail that was not held, by the id in history.
@@ -89,6 +72,7 @@ bodies = Table(
     "bodies", metadata,
     Column("key", Text, primary_key=True),
     Column("size", Integer, nullable=False),
+    Column("checksum", BigInteger, nullable=False),
     Column("raw", LargeBinary, nullable=False),
 )  # fmt: skip
 
@@ -109,62 +93,18 @@ held = Table(
     Column("from_address", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("probability", Double),
-    Column("rule", Text, nullable=False),
+    Column("cause", CAUSE, nullable=False),
+    Column("cause_kind", Text, nullable=False),
+    Column("from_name", Text, nullable=False),
+    Column("bands", BANDS, nullable=False),
+    Column("reasons", REASONS, nullable=False),
+    Column("findings", FINDINGS, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("refusal", Text, nullable=False),
     Column("size", Integer, nullable=False),
     Column("changed_at", Double, nullable=False),
     Column("shown_at", Double),
     Index("ix_held_owner", "owner", "at"),
-)  # fmt: skip
-
-samples = Table(
-    "samples", metadata,
-    Column("fingerprint", Text, primary_key=True),
-    Column("sender", Text),
-    Column("owner", Text, nullable=False),
-    Column("arrived", Double, nullable=False),
-    Column("raw", LargeBinary, nullable=False),
-)  # fmt: skip
-
-# A sample's label is its row with the highest id.
-labels = Table(
-    "labels", metadata,
-    Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("fingerprint", Text, nullable=False),
-    Column("spam", Boolean, nullable=False),
-    Column("reporter", Text, nullable=False, index=True),
-    Column("at", Double, nullable=False),
-    Index("ix_labels_fingerprint", "fingerprint", "id"),
-)  # fmt: skip
-
-# The live model is the newest whose status is "promoted".
-models = Table(
-    "models", metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("at", Double, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("features", Text, nullable=False),
-    Column("last_label", BigInteger, nullable=False),
-    Column("ham", Integer, nullable=False),
-    Column("spam", Integer, nullable=False),
-    Column("figures", JSON, nullable=False),
-    Column("held_out", JSON, nullable=False),
-    Column("data", LargeBinary),
-)  # fmt: skip
-
-# Allow and block entries, and thresholds, that people set for a scope: an address, a domain or "*".
-list_entries = Table(
-    "list_entries", metadata,
-    Column("scope", Text, primary_key=True),
-    Column("pattern", Text, primary_key=True),
-    Column("kind", Text, nullable=False),
-)  # fmt: skip
-
-own_thresholds = Table(
-    "own_thresholds", metadata,
-    Column("scope", Text, primary_key=True),
-    Column("action", Text, primary_key=True),
-    Column("probability", Double),
 )  # fmt: skip
 
 # What an admin should hear about. Never any message content.
@@ -185,4 +125,5 @@ inbox = Table(
     Column("sender", Text, nullable=False),
     Column("recipient", Text, nullable=False),
     Column("raw", LargeBinary, nullable=False),
+    Column("login", Text, nullable=False),
 )  # fmt: skip

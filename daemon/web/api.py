@@ -11,11 +11,15 @@ from aiohttp.typedefs import Handler
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from hamgate.daemon.actions import labels, messages, quarantine
+from hamgate.daemon.actions.records import record_of
 from hamgate.daemon.actions.status import status as site_status
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import one_line
+from hamgate.daemon.core.wording import describe_cause
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.pipeline.settling import points_of
 from hamgate.daemon.web import access, problems
 from hamgate.daemon.web.threads import SITE, blocking
 
@@ -134,15 +138,15 @@ def _message(body: bytes) -> bytes:
 @_call("POST", "/score", Scoring)
 def score(installation: Installation, query: Scoring, body: bytes) -> object:
     screener = installation.screener
-    screened = screener.judge(_message(body), query.sender, [query.recipient])
+    screened = screener.screen(Envelope(query.sender, [query.recipient]), _message(body))
     [decision] = screened.decisions
-    reasons = screener.model.explain(screened.mail, query.reasons) if query.reasons and screened.mail else []
+    reasons = screener.model.explain(screened.mail, query.reasons) if query.reasons and screened.score else []
     return {
-        "probability": screened.probability,
+        "probability": decision.probability,
         "action": decision.action,
-        "points": screened.points(decision),
-        "rule": decision.rule,
-        "model": screened.model,
+        "points": points_of(decision),
+        "rule": describe_cause(decision.cause),
+        "model": decision.model,
         "reasons": [reason._asdict() for reason in reasons],
     }
 
@@ -164,7 +168,7 @@ def unlabel(installation: Installation, query: Unlabelling, _: bytes) -> object:
 
 @_call("GET", "/messages", Search)
 def history(installation: Installation, query: Search, _: bytes) -> object:
-    return {"messages": [event._asdict() for event in query.run(installation.store.history.search)]}
+    return {"messages": [record_of(event) for event in query.run(installation.store.history.search)]}
 
 
 @_call("GET", "/messages/{id}", ById)
@@ -173,8 +177,8 @@ def message(installation: Installation, query: ById, _: bytes) -> object:
     explanation = messages.explain(installation, found)
     return {
         "id": found.id,
-        "events": [event._asdict() for event in found.events],
-        "held": [entry.record() for entry in found.held],
+        "events": [record_of(event) for event in found.events],
+        "held": [record_of(entry) for entry in found.held],
         "reasons": [reason._asdict() for reason in explanation.reasons] if explanation else None,
         "text": explanation.text if explanation else None,
     }
@@ -182,7 +186,7 @@ def message(installation: Installation, query: ById, _: bytes) -> object:
 
 @_call("GET", "/quarantine", Search)
 def held(installation: Installation, query: Search, _: bytes) -> object:
-    return {"messages": [entry.record() for entry in query.run(installation.store.quarantine.search)]}
+    return {"messages": [record_of(entry) for entry in query.run(installation.store.quarantine.search)]}
 
 
 @_call("GET", "/quarantine/{id}/raw", ById)
@@ -193,18 +197,18 @@ def original(installation: Installation, query: ById, _: bytes) -> object:
 @_call("POST", "/quarantine/{id}/shown", ById)
 def shown(installation: Installation, query: ById, _: bytes) -> object:
     installation.store.quarantine.mark_shown([quarantine.waiting(installation, query.id).id])
-    return quarantine.find(installation, query.id).record()
+    return record_of(quarantine.find(installation, query.id))
 
 
 @_call("POST", "/quarantine/{id}/release", Releasing)
 def release(installation: Installation, query: Releasing, _: bytes) -> object:
     entry, given = quarantine.release(installation, query.id, learn=query.learn)
-    return {**entry.record(), "state": "released", "labels": given}
+    return {**record_of(entry), "state": "released", "labels": given}
 
 
 @_call("DELETE", "/quarantine/{id}", ById)
 def delete(installation: Installation, query: ById, _: bytes) -> object:
-    return {**quarantine.delete(installation, [query.id])[0].record(), "state": "deleted"}
+    return {**record_of(quarantine.delete(installation, [query.id])[0]), "state": "deleted"}
 
 
 @_call("GET", "/status", Query)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from hamgate.daemon.actions import models
-from hamgate.daemon.core.counters import ACTIONS, FAULTS, OUTCOMES, Counters
+from hamgate.daemon.core.counters import FAULTS, OUTCOMES, Counters
+from hamgate.daemon.core.decision import ACTIONS
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.pipeline.gate import is_trusted
+from hamgate.daemon.listeners.clients import is_trusted
 from hamgate.daemon.store.database import StoreError
 from hamgate.daemon.web import access, api
 from hamgate.daemon.web.threads import SITE, blocking

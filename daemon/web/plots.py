@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from hamgate.daemon.core.counters import ACTIONS
+from hamgate.daemon.core.decision import ACTIONS, Bands
 from hamgate.daemon.core.text import counted
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.policy.decide import Bands
 
 SharedValues = list[tuple[float, str]]
 

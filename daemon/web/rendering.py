@@ -9,6 +9,7 @@ import jinja2
 from aiohttp import web
 
 from hamgate.daemon.core.text import counted, percent
+from hamgate.daemon.core.wording import describe_cause
 from hamgate.models.evaluation import charts
 
 _HERE = Path(__file__).parent
@@ -50,7 +51,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["static_url"] = static_url
+_TEMPLATES.globals.update(static_url=static_url, describe_cause=describe_cause)
 _TEMPLATES.filters.update(
     percent=percent, clock=clock, brief_time=brief_time, counted=counted, number="{:,}".format
 )

@@ -7,7 +7,7 @@ import pytest
 from hamgate.daemon.admin.doctor import examine
 from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.learning.samples import Lesson
-from hamgate.daemon.store import schema
+from hamgate.daemon.store import schema_learning
 from tests.support.hop import Hop
 from tests.support.messages import ham, spam
 from tests.support.postfix import Postfix
@@ -31,7 +31,7 @@ def test_a_healthy_site_passes_and_an_ageing_one_is_told(make_daemon):
     assert {finding["level"] for finding in daemon.json("doctor")} == {"ok"}
 
     with installation.store.database.write() as connection:
-        for table in schema.models, schema.labels:
+        for table in schema_learning.models, schema_learning.labels:
             connection.execute(table.update().values(at=time.time() - 45.5 * 86400))
     assert daemon.send(spam()) == 250
     found = troubles(daemon)

@@ -12,10 +12,11 @@ from hamgate.daemon.bot.conversation import converse
 from hamgate.daemon.bot.digests import send_digests
 from hamgate.daemon.bot.render import as_text
 from hamgate.daemon.bot.turn import Speaker
+from hamgate.daemon.core.disposition import Outcome
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.learning.samples import OWN_HEADER
-from hamgate.daemon.pipeline.holding import held_row
-from hamgate.daemon.relay.wire import Path
-from hamgate.daemon.store.history import Copy, Event
+from hamgate.daemon.pipeline.rows import event_row, held_row
+from hamgate.daemon.store.history import Copy
 from hamgate.daemon.store.inbox import Letter
 from tests.support.messages import ham, spam
 
@@ -69,13 +70,15 @@ class Office:
 
     def arrive(self, raw, to=BOB, sender="seller@example.net", probability=None, held=True):
         """Put a message in the store as the mail path would, with any probability. Returns its id."""
-        screened = self.installation.screener.judge(raw, sender, [to])
-        screened.probability = screened.probability if probability is None else probability
-        paths = (Path.parse(f"<{address}>".encode()) for address in (sender, to))
-        row = held_row(screened, f"body{next(_numbers)}", *paths, screened.decisions[0])
-        verdict = ("quarantine", row.rule, "held") if held else ("deliver", row.rule, "delivered")
-        about = (row.from_address, row.subject, screened.mail.message_id, row.probability)
-        event = Event(row.message, row.at, sender, to, row.owner, *about, *verdict, "", "0.0", len(raw))
+        screened = self.installation.screener.screen(Envelope(sender, [to]), raw)
+        [decision] = screened.decisions
+        decision = decision._replace(
+            action="quarantine" if held else "deliver",
+            probability=decision.probability if probability is None else probability,
+        )
+        screened._content_key = f"body{next(_numbers)}"
+        row = held_row(screened, decision, time.time())
+        event = event_row(screened, decision, Outcome("held" if held else "delivered"), row.at)
         self.store.history.record([event], [] if held else [Copy(row.message, row.at, raw)])
         if held:
             self.store.quarantine.hold([(raw, [row])])

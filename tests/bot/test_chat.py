@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 import pytest
 
 from hamgate.daemon.bot import alerts, service
+from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.store.history import Event
 from tests.bot.office import BOB
@@ -134,8 +135,8 @@ def test_an_alert_reaches_each_webhook_once_though_one_fails_at_first(
 )
 def test_a_jump_in_the_spam_rate(office, good, bad, alerted):
     def traffic(hours_ago, **actions):
-        blank = Event(*[""] * len(Event._fields))._replace(
-            at=time.time() - hours_ago * 3600, probability=0.5, size=1
+        blank = Event(*[""] * 15)._replace(
+            cause=Cause(), at=time.time() - hours_ago * 3600, probability=0.5, size=1
         )
         office.store.history.record([blank._replace(action=a) for a, n in actions.items() for _ in range(n)])
 

@@ -2,6 +2,7 @@
 
 import re
 
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.learning.samples import Lesson
 from tests.bot.office import ADMIN, AUTHENTICATED, BOB, BOT, SETTINGS, SPAM_BOX, from_bot, letter, text_of
 from tests.support.daemon import send, split_stamp
@@ -18,7 +19,7 @@ def nth_from_bot(hop, address, number):
 def test_held_digested_released_once_and_learned(make_daemon, hop):
     daemon = make_daemon(**SETTINGS, bot=OFTEN, block=["example.org"]).start()
     raw = ham("Minutes of the turnip committee", "We resolved to plant more.")
-    before = daemon.installation.screener.judge(raw).probability
+    before = daemon.installation.screener.screen(Envelope(), raw).score.probability
     assert daemon.send(raw) == 250
     digest = nth_from_bot(hop, BOB, 1)
     assert "[1] “Minutes of the turnip committee”" in text_of(digest)
@@ -27,7 +28,7 @@ def test_held_digested_released_once_and_learned(make_daemon, hop):
     assert "Released 1" in text_of(answer)
     assert "has learned that it is good mail" in text_of(answer)
     assert daemon.installation.store.labels.counts() == (1, 0)
-    assert daemon.installation.screener.judge(raw).probability < before
+    assert daemon.installation.screener.screen(Envelope(), raw).score.probability < before
     assert daemon.send(letter("release 1", answering=digest), BOT, "") == 250
     assert daemon.send(letter("release 1", answering=answer), BOT, BOB) == 250
     assert "already released" in text_of(nth_from_bot(hop, BOB, 3))

@@ -11,9 +11,10 @@ from hamgate import HamgateError
 from hamgate.daemon.actions import labels, models, quarantine
 from hamgate.daemon.actions.status import status
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER, Lesson, own_mark
-from hamgate.daemon.store import schema
+from hamgate.daemon.store import schema, schema_learning
 from hamgate.daemon.store.quarantine import DamagedMessage
 from hamgate.models import Model
 from tests.support import needs
@@ -40,7 +41,7 @@ def lessons(count=20, first=0):
 
 
 def probability(installation, raw):
-    return installation.screener.judge(raw).probability
+    return installation.screener.screen(Envelope(), raw).score.probability
 
 
 def test_a_misjudged_message_is_labelled_the_schedule_fires_and_its_like_is_caught(
@@ -123,7 +124,7 @@ def test_one_sided_labels_promote_nothing_and_status_says_what_is_missing(make_d
     version = installation.retrain()
     assert version.status == "refused" and "ham" in version.reason
     assert any("Sent and Archive" in line for line in status(installation).attention)
-    assert installation.screener.judge(ham()).decisions[0].action == "deliver"
+    assert installation.screener.screen(Envelope(), ham()).decisions[0].action == "deliver"
     with pytest.raises(HamgateError, match="nothing to roll back"):
         models.rollback(installation)
 
@@ -153,8 +154,8 @@ def test_damage_is_set_aside_and_the_daemon_serves_with_the_model_before(make_da
     with installation.store.database.write() as connection:
         connection.execute(schema.bodies.update().where(schema.bodies.c.key == emptied.body).values(raw=b""))
         connection.execute(
-            schema.models.update()
-            .where(schema.models.c.id == 2)
+            schema_learning.models.update()
+            .where(schema_learning.models.c.id == 2)
             .values(data=installation.store.models.data(2)[:999])
         )
     os.truncate(installation.settings.live_model_file, 999)

@@ -5,7 +5,10 @@ import re
 import pytest
 
 from hamgate.daemon.core import stamp
+from hamgate.daemon.core.disposition import SPAMD
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.pipeline.screener import Screener
+from hamgate.daemon.pipeline.settling import settle
 from tests.support.daemon import split_stamp
 from tests.support.messages import ham, spam
 
@@ -16,8 +19,9 @@ VERDICTS = ["X-Spam", "X-Spam-Status", "X-Spam-Flag", "X-Spam-Score", "X-Spam-Le
 def stamped(make_daemon):
     def run(raw, **settings):
         screener = Screener(make_daemon(**settings).installation.settings)
-        screened = screener.judge(raw)
-        return b"".join(screened.stamped(screened.decisions[0], screener.settings))
+        screened = screener.screen(Envelope(), raw)
+        [delivery] = settle(screened, screener.settings, SPAMD).deliveries
+        return b"".join(delivery.apply(raw))
 
     return run
 

@@ -4,8 +4,11 @@ import pytest
 
 from hamgate.daemon.actions import rules
 from hamgate.daemon.config.loader import parse_settings
+from hamgate.daemon.core.decision import Cause
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.policy.decide import Policy
+from hamgate.daemon.policy.decide import Case, Policy
+from hamgate.features import Context, Findings, parse
 from tests.support import dkim
 from tests.support.daemon import split_stamp
 from tests.support.messages import ham, spam
@@ -24,6 +27,11 @@ policy:
 
 def policy(stored=None):
     return Policy(parse_settings(CONFIG, Path("config.yaml")), stored)
+
+
+def action_for(recipient, probability, author, sender="", stored=None):
+    mail = parse(b"From: %b\n\n" % author.encode(), Context(findings=Findings(aligned=True)))
+    return policy(stored).decide(Case(Envelope(sender), mail, b"", probability), [recipient])[0].action
 
 
 @pytest.mark.parametrize(
@@ -58,17 +66,17 @@ def test_addresses_match_across_case_plus_tags_and_aliases(recipient):
     ],
 )
 def test_precedence(recipient, probability, author, action):
-    assert policy().decide(recipient, probability, author, "", True).action == action
+    assert action_for(recipient, probability, author, "") == action
 
 
 def test_the_envelope_sender_can_be_blocked_but_not_allowed():
-    assert policy().decide("x@example.org", 0, "a@b.example", "a@bad.example", True).action == "quarantine"
-    assert policy().decide("ann@example.com", 1, "a@b.example", "a@shop.example", True).action == "quarantine"
+    assert action_for("x@example.org", 0, "a@b.example", "a@bad.example") == "quarantine"
+    assert action_for("ann@example.com", 1, "a@b.example", "a@shop.example") == "quarantine"
 
 
 def test_a_stored_entry_overrides_the_same_one_in_the_config():
     stored = {"lists": {"ann@example.com": {"shop.example": "block"}}}
-    assert policy(stored).decide("ann@example.com", 0, "a@shop.example", "", True).action == "quarantine"
+    assert action_for("ann@example.com", 0, "a@shop.example", "", stored) == "quarantine"
 
 
 def test_an_allow_entry_needs_proof_and_says_so(make_daemon, hop):
@@ -102,8 +110,8 @@ def test_an_allow_entry_needs_proof_and_says_so(make_daemon, hop):
         ]
         assert {daemon.send(raw) for raw in forgeries} == {250}
     assert len(hop.messages) == 3
-    notes = [row.rule for row in daemon.held(sender="pal@")]
-    assert notes == ["allow pal@example.org (site) was ignored: the sender is not authenticated"] * 7
+    causes = [row.cause for row in daemon.held(sender="pal@")]
+    assert causes == [Cause(ignored_scope="*", ignored_entry="pal@example.org")] * 7
 
 
 def test_lists_and_thresholds_from_the_command_line(make_daemon):

@@ -27,5 +27,5 @@ def proxy(shared):
     shared.hop.messages.clear()
     shared.hop.commands.clear()
     if waiting := shared.held():
-        shared.installation.store.quarantine.finish(waiting, "deleted")
+        shared.installation.store.quarantine.finish(waiting, "expired")
     return shared

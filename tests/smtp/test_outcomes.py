@@ -167,8 +167,8 @@ def test_when_scoring_fails_mail_is_marked_or_deferred_and_the_admin_told(make_d
     code = f"""
 import time
 from hamgate.models import Model
-real = Model.probability
-Model.probability = lambda model, mail: {fault} if mail.subject else real(model, mail)"""
+real = Model.score
+Model.score = lambda model, mail: {fault} if mail.subject else real(model, mail)"""
     daemon = make_daemon(scoring={"timeout": 0.2}).start(patched(code))
     assert daemon.send(spam()) == 250
     assert split_stamp(hop.messages[0].data)[0]["X-Hamgate"].startswith("probability=unscored")

@@ -186,7 +186,7 @@ def test_lmtp_gives_a_reply_for_each_recipient(proxy, make_daemon):
 
     port = proxy.settings["lmtp"]["listen"]
     everyone = ["a@tagged.example", "b@rejected.example", "c@example.com"]
-    assert replies(port, spam(), everyone) == [250, 550, 250]
+    assert replies(port, spam(), everyone) == [250, 250, 250]  # LMTP follows a queue, so it is held.
     proxy.hop.answer = lambda step, _: step == "END" and DROP
     assert replies(port, ham(), everyone) == [451, 451, 451]
 

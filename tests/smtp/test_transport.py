@@ -10,7 +10,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from hamgate.daemon.pipeline.gate import is_trusted
+from hamgate.daemon.listeners.clients import is_trusted
 from hamgate.daemon.relay.connection import HopError
 from hamgate.daemon.relay.outbox import Outbox
 from tests.support.daemon import send

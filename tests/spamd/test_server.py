@@ -160,7 +160,7 @@ def test_shadow_mode_records_and_changes_nothing(tmp_path):
 def test_when_scoring_fails(tmp_path, choice, expected):
     broken = (
         "from hamgate import models; from hamgate.daemon.cli import main\n"
-        "models.Model.probability = lambda self, mail: 1 / (mail.subject != 'Trap')\nmain()"
+        "models.Model.score = lambda self, mail: models.Score(1 / (mail.subject != 'Trap'), ())\nmain()"
     )
     with closing(Spamd(tmp_path, scoring={"on_failure": choice})) as spamd:
         spamd.start([sys.executable, "-P", "-c", broken])

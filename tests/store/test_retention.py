@@ -1,6 +1,7 @@
 import time
 
 from hamgate.daemon.actions import rules
+from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.runtime.upkeep import expire
 from hamgate.daemon.store import schema
 from hamgate.daemon.store.history import Copy, Event
@@ -18,11 +19,11 @@ def event(name, at, subject="Hello", probability=0.5):
         subject,
         f"<{name}@x>",
     )
-    return Event(name, at, *fields, probability, "deliver", "", "delivered", "", "0.0", 10)
+    return Event(name, at, *fields, probability, "deliver", Cause(), "delivered", "", "0.0", 10)
 
 
 def held(name, at):
-    return Held(name, name, "body", at, "a@b", name, b"<a@b>", b"<c@d>", name, "a@b", "Hi", 1.0, "", 3)
+    return Held(name, name, "body", at, "a@b", name, b"<a@b>", b"<c@d>", name, "a@b", "Hi", 1.0, Cause(), 3)
 
 
 def test_expiry_spares_mail_that_nobody_has_been_shown(make_daemon, database):
@@ -36,7 +37,7 @@ def test_expiry_spares_mail_that_nobody_has_been_shown(make_daemon, database):
     left = quarantine.search()
     assert sorted(row.id for row in left) == ["just seen", "unseen"] and quarantine.raw(left[0]) == b"raw"
     assert quarantine.counts()["unseen"] == 1
-    quarantine.finish(left, "deleted")
+    quarantine.finish(left, "expired")
     with installation.store.database.read() as connection:
         assert connection.execute(schema.bodies.select()).all() == []
 

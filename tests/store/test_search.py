@@ -4,9 +4,11 @@ import random
 
 import pytest
 
+from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.store import bloom
 from hamgate.daemon.store.history import Event
-from hamgate.daemon.store.schema import bloom_cells, history
+from hamgate.daemon.store.schema import history
+from hamgate.daemon.store.schema_console import bloom_cells
 
 WORDS = ["invoice", "Grüße", "請求書", "50%_off", "ab", *(f"word{number}x" for number in range(300))]
 
@@ -21,7 +23,7 @@ def store(make_daemon, database, monkeypatch):
 def record(store, seed, count=600):
     chance = random.Random(seed)
     subjects = [" ".join(chance.choices(WORDS, k=3)) for _ in range(count)]
-    rest = ("", 0.1, "deliver", "", "delivered", "", "0.0", 1)
+    rest = ("", 0.1, "deliver", Cause(), "delivered", "", "0.0", 1)
     store.history.record(
         [Event(f"{seed}-{n}", n, *["a@b"] * 4, text, *rest) for n, text in enumerate(subjects)]
     )

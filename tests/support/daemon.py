@@ -31,7 +31,12 @@ class Daemon:
     def __init__(self, folder, **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.config, self.port = folder, folder / "config.yaml", free_port()
-        self.settings = {"listen": f"127.0.0.1:{self.port}", "web": {"listen": None}, **settings}
+        self.settings = {
+            "listen": f"127.0.0.1:{self.port}",
+            "web": {"listen": None},
+            "domains": ["example.com"],
+            **settings,
+        }
         self.config.write_text(yaml.safe_dump(self.settings))
         self.process = self._installation = None
 

@@ -64,7 +64,7 @@ class Console(Daemon):
         return self.request("POST", path, urlencode(fields, doseq=True), Content_Type=kind, **headers)
 
     def api(self, method, path, body=None, **headers):
-        bearer = f"Bearer {access.credential(self.site)}"
+        bearer = f"Bearer {access.credential(self.installation)}"
         return self.request(method, f"/api/v1{path}", body, Authorization=bearer, **headers)
 
     @cached_property

@@ -25,7 +25,10 @@ def test_every_page_and_call_needs_a_credential(console):
 def test_no_get_changes_anything(console):
     row = console.hold()
     values = {"id": row.id, "token": console.personal(row.owner).removeprefix("/me/")}
-    credentials = {"Cookie": console.session, "Authorization": f"Bearer {access.credential(console.site)}"}
+    credentials = {
+        "Cookie": console.session,
+        "Authorization": f"Bearer {access.credential(console.installation)}",
+    }
     query = (
         f"?csrf={console.page('/').csrf}&do=release+{row.id}&shown={row.id}&tag=0.1&kind=block&sender=a.org"
     )

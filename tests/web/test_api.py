@@ -99,7 +99,7 @@ def test_metrics_are_summed_over_workers(make_console):
 
 def test_a_public_console_wants_the_metrics_token_even_while_the_store_fails(make_console):
     console = make_console(public=True)
-    bearer = {"Authorization": f"Bearer {access.metrics_token(console.site)}"}
+    bearer = {"Authorization": f"Bearer {access.metrics_token(console.installation)}"}
     assert console.request("GET", "/metrics").status == 401
     assert console.request("GET", "/api/v1/status", **bearer).status == 401
     assert scrape(console, **bearer)["hamgate_store_up",] == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from hamgate.daemon.admin.setup.script import Setup, quoted
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.pipeline.gate import DRAIN_SECONDS
+from hamgate.daemon.listeners.clients import DRAIN_SECONDS
 
 _BACK_OUT = "systemctl disable --now hamgate"
 _UNIT = """\

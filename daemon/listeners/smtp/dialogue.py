@@ -4,9 +4,10 @@ import logging
 import ssl
 from contextlib import suppress
 
-from hamgate.daemon.core.addresses import plain
+from hamgate.daemon.core.disposition import LMTP, SMTP
 from hamgate.daemon.core.text import one_line
-from hamgate.daemon.listeners.smtp.delivery import LOCAL_FAULT, Courier, Target, Transaction, combined
+from hamgate.daemon.listeners.clients import Clients
+from hamgate.daemon.listeners.smtp.delivery import LOCAL_FAULT, Courier, Transaction, combined
 from hamgate.daemon.listeners.smtp.session import TOO_BIG, Session
 from hamgate.daemon.relay.connection import HopError
 from hamgate.daemon.relay.maildir import EVERYTHING
@@ -27,10 +28,10 @@ def _path(keyword: str, argument: str | None) -> Path | None:
 
 class SmtpDialogue(Session):
     verbs = tuple(f"smtp_{verb}" for verb in ("HELO", "EHLO", *_COMMON))
-    protocol = "ESMTP"
+    protocol, abilities = "ESMTP", SMTP
 
-    def __init__(self, courier: Courier, name: str, tls: ssl.SSLContext | None) -> None:
-        super().__init__(courier.gate, name, self.protocol, tls)
+    def __init__(self, clients: Clients, courier: Courier, name: str, tls: ssl.SSLContext | None) -> None:
+        super().__init__(clients, courier.pipeline, name, self.protocol, tls)
         self._courier = courier
         self._greeted = False
         self._forwarded: dict[bytes, bytes] = {}
@@ -38,18 +39,18 @@ class SmtpDialogue(Session):
 
     async def _handle_client(self) -> None:
         assert self.session
-        if refusal := self.gate.admit(self, self.session.peer):
+        if refusal := self.clients.admit(self, self.session.peer):
             return self.hang_up(f"421 4.7.0 {refusal}")
         try:
             await super()._handle_client()
         finally:
             self._set_rset_state()
-            self.gate.leave(self)
+            self.clients.leave(self)
             self._smtp_methods.clear()  # these refer back to us, which would leave us to the collector
             self._client_connected_cb = self._stream_writer = self._writer = None  # type: ignore[assignment]
 
     def tick(self) -> None:
-        if self.gate.stopping and not self._transaction and not self.busy:
+        if self.clients.stopping and not self._transaction and not self.busy:
             self.hang_up("421 4.3.2 Shutting down; try again later")
         else:
             super().tick()
@@ -80,7 +81,7 @@ class SmtpDialogue(Session):
                 hop.put_back(await hop.open())
             self.busy = False
         theirs = EVERYTHING if hop.extensions is None else hop.extensions
-        size = self.gate.settings.limits.message_size
+        size = self.clients.settings.limits.message_size
         if theirs.get("SIZE", "").isdecimal():
             size = min(size, int(theirs["SIZE"]) or size)  # RFC 1870 s4: 0 is no limit
         offers = [
@@ -114,14 +115,14 @@ class SmtpDialogue(Session):
         return self.say_soon(_OK)
 
     async def smtp_MAIL(self, arg: str | None) -> None:
-        settings = self.gate.settings
+        settings = self.clients.settings
         if not self._greeted:
             return await self.push("503 5.5.1 Say hello first")
         if self._transaction:
             return await self.push("503 5.5.1 A mail transaction is in progress")
         if settings.tls.required and not self.secure:
             return await self.push("530 5.7.0 Must issue a STARTTLS command first")
-        if self.gate.stopping:
+        if self.clients.stopping:
             return self.tick()
         if (sender := _path("FROM:", arg)) is None:
             return await self.push("501 5.1.7 Syntax: MAIL FROM:<address>")
@@ -149,10 +150,10 @@ class SmtpDialogue(Session):
             return await self.push("503 5.5.1 Send MAIL first")
         if (recipient := _path("TO:", arg)) is None or not recipient.address:
             return await self.push("501 5.1.3 Syntax: RCPT TO:<address>")
-        if len(transaction.targets) >= self.gate.settings.limits.recipients:
+        if len(transaction.recipients) >= self.clients.settings.limits.recipients:
             return await self.push("452 4.5.3 Too many recipients")
-        if self.gate.bot_addresses and plain(recipient.address) in self.gate.bot_addresses:
-            transaction.targets.append(Target(recipient, for_bot=True))
+        if self.pipeline.is_for_bot(recipient.address):
+            transaction.recipients.append(recipient)
             return self.say_soon(_OK)
         self.busy = True
         try:
@@ -162,28 +163,29 @@ class SmtpDialogue(Session):
         except HopError as error:
             reply = self._courier.hop_failed(error)
         if reply.code < 300:
-            transaction.targets.append(Target(recipient))
+            transaction.recipients.append(recipient)
+            transaction.relayed.append(recipient)
             self.progress()
         self.busy = False
         return self.say_soon(reply.wire)
 
     async def smtp_DATA(self, arg: str) -> None:
         transaction = self._transaction
-        if not transaction or not transaction.targets:
+        if not transaction or not transaction.recipients:
             return await self.push("503 5.5.1 No valid recipients")  # the code that RFC 2033 s4.2 asks for
         message = await self.receive()
         if message is None:
             return self.hang_up()
-        one_reply, self.busy = self.protocol != "LMTP", True
+        one_reply, self.busy = self.abilities.one_reply, True
         if isinstance(message, Reply):
             log.warning("refused a message from <%s>: %s", one_line(transaction.sender.address), message.text)
-            replies = [message] * len(transaction.targets)
+            replies = [message] * len(transaction.recipients)
         else:
             try:
-                replies = await self._courier.deliver(transaction, message, one_reply=one_reply)
+                replies = await self._courier.deliver(transaction, message, self.abilities)
             except Exception as error:
                 await self.handle_exception(error)
-                replies = [LOCAL_FAULT] * len(transaction.targets)
+                replies = [LOCAL_FAULT] * len(transaction.recipients)
         self.say(combined(replies).wire if one_reply else b"".join(reply.wire for reply in replies))
         self._set_rset_state()
         self.busy = False
@@ -203,5 +205,5 @@ class LmtpDialogue(SmtpDialogue):
     """RFC 2033: LHLO in place of EHLO, and after DATA a reply for each recipient."""
 
     verbs = tuple(f"smtp_{verb}" for verb in ("LHLO", *_COMMON))
-    protocol = "LMTP"
+    protocol, abilities = "LMTP", LMTP
     smtp_LHLO = SmtpDialogue.smtp_EHLO

@@ -12,8 +12,9 @@ from typing import Any, cast
 
 import aiosmtpd.smtp
 
+from hamgate.daemon.listeners.clients import Clients
 from hamgate.daemon.listeners.smtp.delivery import LOCAL_FAULT
-from hamgate.daemon.pipeline.gate import Gate
+from hamgate.daemon.pipeline.pipeline import Pipeline
 from hamgate.daemon.relay.handshake import INSTANCE
 from hamgate.daemon.relay.wire import DataReader, Reply
 
@@ -44,20 +45,20 @@ class Session(aiosmtpd.smtp.SMTP):
     _timeout_handle: Any
     _reader: Any
 
-    def __init__(self, gate: Gate, name: str, ident: str, tls: Any) -> None:
+    def __init__(self, clients: Clients, pipeline: Pipeline, name: str, ident: str, tls: Any) -> None:
         super().__init__(
             _NoHooks(),
             hostname=name,
             ident=f"{ident} hamgate {INSTANCE}",
             enable_SMTPUTF8=True,
-            loop=gate.loop,
+            loop=clients.loop,
         )
-        self.tls_context, self.gate = tls, gate
+        self.tls_context, self.clients, self.pipeline = tls, clients, pipeline
         self.secure = False
         self.busy = False
         """We are at work for the client, so it is not the one that is slow."""
         self._timeout_handle = _NoTimer()
-        self._progressed = self._upload_began = gate.now
+        self._progressed = self._upload_began = clients.now
         self._upload: DataReader | None = None
         self._uploaded: asyncio.Future[bool] | None = None
         self._refusal: Reply | None = None
@@ -71,11 +72,11 @@ class Session(aiosmtpd.smtp.SMTP):
         """aiosmtpd counts any command as progress, so a client could drip NOOPs for ever."""
 
     def progress(self) -> None:
-        self._progressed = self.gate.now
+        self._progressed = self.clients.now
 
     def tick(self) -> None:
         """Called a few times a second."""
-        limits, now = self.gate.settings.limits, self.gate.now
+        limits, now = self.clients.settings.limits, self.clients.now
         if self.busy:
             self.progress()
         elif now - self._progressed > limits.idle_seconds:
@@ -125,7 +126,7 @@ class Session(aiosmtpd.smtp.SMTP):
             self.hang_up()
         else:
             log.error("a fault in the SMTP session", exc_info=error)
-            self.gate.fault("internal", "hamgate met an internal fault; the log has the details.")
+            self.pipeline.fault("internal", "hamgate met an internal fault; the log has the details.")
             self.busy = False
             self._set_rset_state()  # type: ignore[no-untyped-call]
         return LOCAL_FAULT.text
@@ -151,9 +152,9 @@ class Session(aiosmtpd.smtp.SMTP):
         rest = upload.feed(data)
         self.progress()
         if not self._refusal:
-            if upload.size > self.gate.settings.limits.message_size:
+            if upload.size > self.clients.settings.limits.message_size:
                 self._refusal = TOO_BIG
-            elif self.gate.reserve(self._reserved, upload.size):
+            elif self.clients.reserve(self._reserved, upload.size):
                 self._reserved = upload.size
             else:
                 self._refusal = _NO_ROOM
@@ -168,7 +169,7 @@ class Session(aiosmtpd.smtp.SMTP):
     async def receive(self) -> bytes | Reply | None:
         """The message after DATA, or why it is refused; None if the client went away."""
         upload = self._upload = DataReader()
-        self._uploaded, self._refusal, self._upload_began = self.loop.create_future(), None, self.gate.now
+        self._uploaded, self._refusal, self._upload_began = self.loop.create_future(), None, self.clients.now
         self.say(b"354 End data with <CR><LF>.<CR><LF>\r\n")
         if early := bytes(self._reader._buffer):
             self._reader._buffer.clear()
@@ -180,5 +181,5 @@ class Session(aiosmtpd.smtp.SMTP):
 
     def free_memory(self) -> None:
         if self._reserved:
-            self.gate.reserve(self._reserved, 0)
+            self.clients.reserve(self._reserved, 0)
             self._reserved = 0

@@ -14,14 +14,14 @@ _PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)(\S*+)[^\n]*+\n)?((?>X-Envelope-(?:
 _ADDRESS = re.compile(r'(?>"[^"]*+"|[^\s<>,"])++')
 
 
-class Envelope(NamedTuple):
+class Unwrapped(NamedTuple):
     preamble: bytes
     raw: bytes
     sender: str | None
     recipients: list[str]
 
 
-def unwrap(message: bytes) -> Envelope:
+def unwrap(message: bytes) -> Unwrapped:
     found = _PREAMBLE.match(message, 0, _MOST_BYTES)
     assert found  # every part of it is optional
     sender = None if found[1] is None else found[1].decode(errors="replace").strip("<>")
@@ -33,7 +33,7 @@ def unwrap(message: bytes) -> Envelope:
         else:
             sender = value.strip().strip("<>")
     sender = "" if sender == "MAILER-DAEMON" else sender
-    return Envelope(found[0], message[found.end() :], sender, list(dict.fromkeys(recipients)))
+    return Unwrapped(found[0], message[found.end() :], sender, list(dict.fromkeys(recipients)))
 
 
 def qualified(user: str, domains: Sequence[str]) -> str:

@@ -8,15 +8,17 @@ import asyncio
 import logging
 from typing import cast
 
-from hamgate.daemon.core.counters import ACTIONS
+from hamgate.daemon.core.disposition import SPAMD, Outcome
+from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.stamp import Pieces
+from hamgate.daemon.installation import Installation
+from hamgate.daemon.listeners.clients import Clients
 from hamgate.daemon.listeners.spamd import replies
 from hamgate.daemon.listeners.spamd.envelope import qualified, unwrap
 from hamgate.daemon.listeners.spamd.request import Refusal, Request, RequestReader
 from hamgate.daemon.listeners.spamd.telling import tell
-from hamgate.daemon.pipeline.gate import Gate, Outcome
-from hamgate.daemon.policy.decide import Decision
+from hamgate.daemon.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +28,17 @@ LINGER_SECONDS = 10
 class SpamdProtocol(asyncio.Protocol):
     _transport: asyncio.Transport
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._reader: RequestReader | None = RequestReader(gate.settings.limits.message_size)
+    def __init__(self, clients: Clients, pipeline: Pipeline, installation: Installation) -> None:
+        self._clients, self._pipeline, self._installation = clients, pipeline, installation
+        self._reader: RequestReader | None = RequestReader(clients.settings.limits.message_size)
         self._task: asyncio.Task[None] | None = None
-        self._began = self._progressed = gate.now
+        self._began = self._progressed = clients.now
         self._reserved = 0
         self._heard = self._refused = self._lost = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        if reason := self._gate.admit(self, transport.get_extra_info("peername")):
+        if reason := self._clients.admit(self, transport.get_extra_info("peername")):
             self._send((Refusal(reason, "EX_TEMPFAIL").wire,))
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -46,30 +48,30 @@ class SpamdProtocol(asyncio.Protocol):
 
     def _leave(self) -> None:
         self._reserve(0)
-        self._gate.leave(self)
+        self._clients.leave(self)
 
     def _reserve(self, size: int) -> bool:
-        if granted := self._gate.reserve(self._reserved, size):
+        if granted := self._clients.reserve(self._reserved, size):
             self._reserved = size
         return granted
 
     def tick(self) -> None:
-        gate = self._gate
-        limits, silence = gate.settings.limits, gate.now - self._progressed
+        clients = self._clients
+        limits, silence = clients.settings.limits, clients.now - self._progressed
         if self._task:
             return
         if self._reader is None:  # answered, but the client is still sending or has yet to read
             if silence > (LINGER_SECONDS if self._refused else limits.idle_seconds):
                 self._transport.abort()
-        elif gate.stopping and not self._heard:
+        elif clients.stopping and not self._heard:
             self._send((Refusal("Shutting down; try again later", "EX_TEMPFAIL").wire,))
-        elif silence > limits.idle_seconds or gate.now - self._began > limits.upload_seconds:
+        elif silence > limits.idle_seconds or clients.now - self._began > limits.upload_seconds:
             self._send((Refusal("The request took too long to arrive", "EX_TEMPFAIL").wire,))
 
     def data_received(self, data: bytes) -> None:
         if self._reader is None:
             return
-        self._heard, self._progressed = True, self._gate.now
+        self._heard, self._progressed = True, self._clients.now
         try:
             request = self._reader.feed(data)
             if not self._reserve(self._reader.size):
@@ -98,7 +100,7 @@ class SpamdProtocol(asyncio.Protocol):
         self._transport.write_eof()
 
     def _send(self, pieces: Pieces) -> None:
-        self._reader, self._progressed = None, self._gate.now
+        self._reader, self._progressed = None, self._clients.now
         if not self._transport.is_closing():
             self._transport.writelines([piece for piece in pieces if piece])
             self._transport.close()
@@ -107,7 +109,7 @@ class SpamdProtocol(asyncio.Protocol):
         if request.verb in ("PING", "SKIP"):
             self._send((replies.PONG,) if request.verb == "PING" else ())
         else:
-            self._reader, self._task = None, self._gate.loop.create_task(self._answer(request))
+            self._reader, self._task = None, self._clients.loop.create_task(self._answer(request))
 
     async def _answer(self, request: Request) -> None:
         try:
@@ -117,38 +119,25 @@ class SpamdProtocol(asyncio.Protocol):
         except Exception as error:
             log.error("spamd %s: %s", request.verb, error, exc_info=not isinstance(error, HamgateError))
             kind = "store" if isinstance(error, HamgateError) else "internal"
-            self._gate.fault(kind, f"A spamd {request.verb} failed; the log has the details.")
+            self._pipeline.fault(kind, f"A spamd {request.verb} failed; the log has the details.")
             pieces = (Refusal("Local problem; try again later", "EX_TEMPFAIL").wire,)
         self._task = None
         self._leave() if self._lost else self._send(pieces)
 
     async def _tell(self, request: Request) -> Pieces:
-        gate = self._gate
-        reply = await asyncio.to_thread(tell, gate.installation, gate.screener.model, request)
-        gate.screener.refresh(gate.settings)
+        pipeline = self._pipeline
+        reply = await asyncio.to_thread(tell, self._installation, pipeline.screener.model, request)
+        pipeline.refresh(pipeline.settings)
         return (reply,)
 
     async def _judge(self, request: Request) -> Pieces:
-        gate, settings, envelope = self._gate, self._gate.settings, unwrap(request.message)
+        settings, message = self._pipeline.settings, unwrap(request.message)
         user = request.headers.get("user", "")
-        named = [] if "@" in user else envelope.recipients[: settings.limits.recipients]
-        recipients = [qualified(name, settings.domains) for name in named or [user]]
-        screened = await gate.screen(envelope.raw, envelope.sender, recipients)
-        screened.decisions = _mildest_for_all(screened.decisions)
-        if screened.probability is None and settings.scoring.on_failure == "defer" and not settings.shadow:
-            gate.record(screened, [Outcome(one, "deferred", "scoring failed") for one in screened.decisions])
-            raise Refusal("Scoring failed; try again later", "EX_TEMPFAIL")
-        gate.record(screened, [Outcome(one, "scored", "spamd") for one in screened.decisions])
-        return replies.verdict(request, envelope.preamble, screened, gate.screener.model, settings)
-
-
-def _mildest_for_all(decisions: list[Decision]) -> list[Decision]:
-    """There is one answer for all recipients, and none may lose mail to another's stricter policy."""
-    if len(decisions) == 1:
-        return decisions
-    mildest = min(decisions, key=lambda decision: ACTIONS.index(decision.action))
-    shared = mildest._replace(rule="the policy of another recipient")
-    return [
-        one if one.action == mildest.action else shared._replace(recipient=one.recipient, owner=one.owner)
-        for one in decisions
-    ]
+        named = [] if "@" in user else message.recipients[: settings.limits.recipients]
+        envelope = Envelope(message.sender, [qualified(name, settings.domains) for name in named or [user]])
+        screened, (deliveries, outcomes) = await self._pipeline.process(envelope, message.raw, SPAMD)
+        if not deliveries:
+            self._pipeline.record(screened, outcomes)
+            raise Refusal("The message could not be scored; try again later", "EX_TEMPFAIL")
+        self._pipeline.record(screened, dict.fromkeys(envelope.recipients, Outcome("scored", detail="spamd")))
+        return replies.verdict(request, message.preamble, message.raw, deliveries[0], shadow=settings.shadow)

@@ -14,7 +14,7 @@ from hamgate.daemon.listeners.spamd.envelope import qualified, unwrap
 from hamgate.daemon.listeners.spamd.replies import OK
 from hamgate.daemon.listeners.spamd.request import Refusal, Request
 from hamgate.daemon.sources.folders import FolderNames, move_label
-from hamgate.daemon.store import labels, schema
+from hamgate.daemon.store import labels, schema_learning
 from hamgate.features import excerpt, fingerprint
 from hamgate.models import Model
 
@@ -35,7 +35,11 @@ def tell(installation: Installation, model: Model, request: Request) -> bytes:
     done = b""
     if removing:
         name = fingerprint(excerpt(envelope.raw), settings.context())
-        if unlearn(installation, schema.labels.c.fingerprint == name, schema.labels.c.reporter == user):
+        if unlearn(
+            installation,
+            schema_learning.labels.c.fingerprint == name,
+            schema_learning.labels.c.reporter == user,
+        ):
             done = b"DidRemove: local\r\n"
     elif setting and (spam := _label(installation, headers)) is not None:
         lesson = Lesson(envelope.raw, spam, sender=envelope.sender, owner=user)

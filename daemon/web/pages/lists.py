@@ -5,8 +5,8 @@ from typing import Literal
 from aiohttp import web
 
 from hamgate.daemon.actions import rules
+from hamgate.daemon.core.decision import SITE
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.policy.decide import SITE
 from hamgate.daemon.store.rules import MAX_ENTRIES
 from hamgate.daemon.web.visit import Notice, Visit
 

@@ -1,0 +1,29 @@
+"""The tables that only make the console fast. They can be rebuilt from the history."""
+
+from sqlalchemy import BigInteger, Column, Integer, LargeBinary, Table, Text
+
+from hamgate.daemon.store.schema import metadata
+
+# Filters that speed up a search of the history: see bloom.py. They can always be rebuilt.
+bloom_spans = Table(
+    "bloom_spans", metadata,
+    Column("span", BigInteger, primary_key=True, autoincrement=False),
+    Column("witness", BigInteger, nullable=False),
+    Column("message", Text, nullable=False),
+)  # fmt: skip
+
+bloom_cells = Table(
+    "bloom_cells", metadata,
+    Column("span", BigInteger, primary_key=True, autoincrement=False),
+    Column("cell", Integer, primary_key=True, autoincrement=False),
+    Column("bits", LargeBinary, nullable=False),
+)  # fmt: skip
+
+# History summed by hour, action and whole percent of probability (-1: unscored).
+tallies = Table(
+    "tallies", metadata,
+    Column("hour", BigInteger, primary_key=True, autoincrement=False),
+    Column("action", Text, primary_key=True),
+    Column("percent", Integer, primary_key=True, autoincrement=False),
+    Column("messages", BigInteger, nullable=False),
+)  # fmt: skip
