@@ -24,12 +24,12 @@ def issue(installation: Installation, owner: str, purpose: str, seconds: float) 
     return f"{claim}.{_signature(installation, claim, purpose)}"
 
 
-def verify(installation: Installation, token: str, purpose: str) -> str | None:
-    """The owner, or None for anything but an unexpired token for this purpose."""
+def verify(installation: Installation, token: str, purpose: str, *, even_expired: bool = False) -> str | None:
+    """Return the owner, or None for anything but an unexpired token for this purpose."""
     if not re.fullmatch(PATTERN, token):
         return None
     name, expiry, signature = token.split(".")
     genuine = hmac.compare_digest(signature, _signature(installation, f"{name}.{expiry}", purpose))
-    if not genuine or int(expiry, 16) <= time.time():
+    if not genuine or (int(expiry, 16) <= time.time() and not even_expired):
         return None
     return base64.urlsafe_b64decode(name + "==").decode()

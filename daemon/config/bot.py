@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from hamgate.daemon.config.values import Listed, Pattern, Schedule, Section, typed
+from hamgate.daemon.core.language import LanguageCode
 
 
 def _mailbox(text: str) -> str:
@@ -62,6 +63,9 @@ class BotSettings(Section):
     admins: Annotated[tuple[Annotated[Pattern, AfterValidator(_address)], ...], Listed] = ()
     """They get the digest of mail that nobody owns, and may use the admin commands. They must be at one
     of `domains`. With none, it is postmaster at the first."""
+    language: LanguageCode = "en"
+    """The language of the bot, the digests and a person's pages, until that person chooses another:
+    en, de, fr or es."""
     digest_schedule: Schedule = "0 8 * * *"
     """When to send digests, written like retrain.schedule; null is never."""
     digest_size: Annotated[int, Field(ge=1, le=1000)] = 200

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from hamgate.daemon.store.bot_digests import News
+from hamgate.daemon.store.bot_preferences import PreferenceStore
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.schema import held
 from hamgate.daemon.store.schema_bot import chances, deeds, pages, told, turns, unsent
@@ -168,6 +169,7 @@ class Bot:
         self.turns = Turns(database)
         self.unsent = Unsent(database)
         self.news = News(database)
+        self.preferences = PreferenceStore(database)
 
     def expire(self, before: float) -> None:
         """Forget conversations from before that moment, and whatever else has served its purpose."""

@@ -62,3 +62,13 @@ unsent = Table(
     Column("due", Double, nullable=False),
     Column("body", LargeBinary, nullable=False),
 )  # fmt: skip
+
+# What each person has chosen. An empty text stands for the site's setting.
+preferences = Table(
+    "bot_preferences", metadata,
+    Column("owner", Text, primary_key=True),
+    Column("language", Text, nullable=False),
+    Column("digest_schedule", Text, nullable=False),
+    Column("paused_until", Double, nullable=False),
+    Column("last_due", Double, nullable=False),
+)  # fmt: skip
