@@ -1,31 +1,37 @@
-"""SPF, DKIM and DMARC results, from a trusted server only."""
+"""SPF, DKIM and DMARC results, from our own checks or from a trusted server.
+
+A failure counts once, however many methods show it. It does not count when DNS failed, when the client is
+inside the site, or when a forwarder's ARC chain explains it.
+"""
 
 from collections.abc import Iterator
 
+from hamgate.features.known import is_free_mail
 from hamgate.features.mail import Mail
-from hamgate.features.signals.hosts import is_free_mail
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "AUTH_ALIGNED": Signal(-0.5, "A trusted server authenticated the domain in From"),
-    "AUTH_UNALIGNED": Signal(0.5, "A trusted server could not authenticate the domain in From"),
-    "SPF_FAIL": Signal(1.0, "SPF failed"),
-    "DKIM_FAIL": Signal(0.3, "A DKIM signature failed, and none passed"),
-    "DMARC_FAIL": Signal(1.5, "DMARC failed"),
+    "AUTH_ALIGNED": Signal(-0.5, "SPF or DKIM proves the domain in From"),
+    "AUTH_UNALIGNED": Signal(0.5, "Neither SPF nor DKIM proves the domain in From"),
+    "SPF_FAIL": Signal(1.5, "The sender's domain does not allow this machine to send its mail (SPF)"),
+    "DKIM_FAIL": Signal(1.0, "The message has a DKIM signature that is not valid"),
+    "DMARC_FAIL": Signal(2.0, "The message fails the DMARC check of the domain in From"),
+    "DMARC_DISOWNED": Signal(3.5, "The domain in From asks that mail like this be refused or held (DMARC)"),
 }
 
 
 def find(mail: Mail) -> Iterator[str]:
-    if mail.results is None:
+    findings = mail.findings
+    if findings.aligned:
+        if not is_free_mail(mail.from_domain):  # There, any spammer with an account passes.
+            yield "AUTH_ALIGNED"
+    elif findings.aligned is None or findings.forwarded or findings.internal:
         return
-    outcomes = mail.results.outcomes
-    if not mail.results.aligned:
-        yield "AUTH_UNALIGNED"
-    elif not is_free_mail(mail.from_domain):  # There, any spammer with an account passes.
-        yield "AUTH_ALIGNED"
-    if ("spf", "fail") in outcomes or ("spf", "softfail") in outcomes:
+    elif findings.dmarc == "fail":
+        yield "DMARC_DISOWNED" if findings.dmarc_policy in ("quarantine", "reject") else "DMARC_FAIL"
+    elif findings.spf in ("fail", "softfail"):
         yield "SPF_FAIL"
-    if ("dkim", "fail") in outcomes and ("dkim", "pass") not in outcomes:
+    elif findings.dkim in ("fail", "permerror"):
         yield "DKIM_FAIL"
-    if ("dmarc", "fail") in outcomes:
-        yield "DMARC_FAIL"
+    else:
+        yield "AUTH_UNALIGNED"

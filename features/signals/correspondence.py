@@ -6,10 +6,13 @@ from hamgate.features.mail import Mail
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "REPLY_TO_OUR_MAIL": Signal(-6.0, "It answers a message that was sent from this site"),
+    "CORRESPONDENT_REPLY": Signal(
+        -7.0, "It answers a message from this site, and the site has written to the sender"
+    ),
+    "REPLY_TO_OUR_MAIL": Signal(-3.0, "It answers a message that was sent from this site"),
     "CORRESPONDENT": Signal(-5.0, "Someone at this site has written to the sender, who is authenticated"),
     "CORRESPONDENT_DOMAIN": Signal(-2.0, "Someone at this site has written to the sender's organisation"),
-    "CORRESPONDENT_LOOKALIKE": Signal(4.0, "The domain in From imitates one that this site writes to"),
+    "CORRESPONDENT_LOOKALIKE": Signal(5.5, "The domain in From imitates one that this site writes to"),
     "UNKNOWN_BOUNCE": Signal(7.0, "It is a bounce of a message that this site never sent"),
     "REPUTATION_GOOD": Signal(-1.5, "The sender is authenticated, and its earlier mail was good"),
     "REPUTATION_BAD": Signal(1.5, "The sender is authenticated, and its earlier mail was spam"),
@@ -18,13 +21,14 @@ SIGNALS = {
 
 def find(mail: Mail) -> Iterator[str]:
     """The credits all say that the sender is known, so only the strongest is given."""
-    findings = mail.context.findings
+    findings = mail.findings
     if findings.unknown_bounce:
         yield "UNKNOWN_BOUNCE"
     elif findings.lookalike:  # A fraud that has read the thread can name its Message-IDs too.
         yield "CORRESPONDENT_LOOKALIKE"
-    elif findings.reply:
-        yield "REPLY_TO_OUR_MAIL"
+    elif findings.reply:  # A stranger may have found the Message-ID in a public archive.
+        known = findings.correspondent or findings.correspondent_domain
+        yield "CORRESPONDENT_REPLY" if known else "REPLY_TO_OUR_MAIL"
     elif findings.correspondent:
         yield "CORRESPONDENT"
     elif findings.reputation == "bad":

@@ -22,7 +22,7 @@ _HELO = {"address": "HELO_NOT_A_NAME", "unqualified": "HELO_NOT_A_NAME", "ours":
 
 
 def find(mail: Mail) -> Iterator[str]:
-    findings = mail.context.findings
+    findings = mail.findings
     if findings.reverse_dns in _REVERSE_DNS:
         yield _REVERSE_DNS[findings.reverse_dns]
     if findings.helo in _HELO:
