@@ -1,7 +1,10 @@
-"""What happened to each message, for each recipient; and short-lived copies of what was scored."""
+"""What happened to each message, for each recipient; and short-lived copies of what was scored.
 
-from collections import Counter
-from collections.abc import Sequence
+`record` is called for all mail, so it only appends. Indexing for search is done later, by `bloom`.
+"""
+
+import math
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -10,13 +13,16 @@ from hamgate.daemon.core.decision import Bands, Cause, Reasons
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.store.bloom import Blooms
 from hamgate.daemon.store.columns import row_encoder
+from hamgate.daemon.store.console_tallies import HOUR, Tallies, kind_of
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.schema import copies, history
-from hamgate.daemon.store.schema_console import tallies
-from hamgate.daemon.store.search import matching, search_text, words_of
+from hamgate.daemon.store.search import matching, search_text, terms_of
 from hamgate.features import NO_FINDINGS, Findings
 
 BATCH = 2000
+Owner = str | Collection[str] | None
+"""Whose mail to look at: that of one owner, of several, or with None everyone's."""
+_AFTER_HOLDING = ("released", "deleted", "expired")
 
 
 class Event(NamedTuple):
@@ -49,76 +55,105 @@ class Event(NamedTuple):
     """The IP address that the message came from, if it is known."""
     old_verdict: str = ""
     """What the site's earlier filter said, "spam" or "ham", if shadow mode found its headers."""
+    shadow: bool = False
+    """Whether shadow mode was on, so that the action was not carried out."""
+
+    @property
+    def fate(self) -> str:
+        """What really became of the message, in one word.
+
+        This is the outcome, except that "delivered" is "tagged" if we marked the message as spam, and that
+        "scored" is "flagged" or "passed", by what we told the mail server that asked.
+        """
+        return _fate(self.action, self.outcome, self.shadow)
+
+
+def _fate(action: str, outcome: str, shadow: bool) -> str:
+    marked = action != "deliver" and not shadow
+    if outcome == "scored":
+        return "flagged" if marked else "passed"
+    return "tagged" if marked and outcome == "delivered" else outcome
 
 
 class Copy(NamedTuple):
+    """The part of a message that was scored, kept so that it can be explained and labelled."""
+
     id: str
     at: float
     raw: bytes
 
 
-_COLUMNS = [history.c[name] for name in Event._fields]
+_COLUMNS = [history.c[name] for name in Event._fields if name in history.c]
+_OUTCOMES_OF = sa.select(*history.c["id", "recipient", "outcome"]).where(history.c.id.in_(sa.bindparam("ids")))
 _encode = row_encoder(history, ("search", "cause_kind", *Event._fields))
 
 
 class History:
+    """The events, their counts and the copies."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
         self.blooms = Blooms(database)
-        tally = database.insert(tallies)
-        summed = {"messages": tallies.c.messages + tally.excluded.messages}
-        self._tally = database.bulk(
-            tally.on_conflict_do_update(index_elements=tallies.primary_key, set_=summed)
-        )
+        self._tallies = Tallies(database)
         self._add = database.bulk(history.insert())
         self._keep = database.bulk(database.insert(copies).on_conflict_do_nothing())
 
     def record(self, events: Sequence[Event], kept: Sequence[Copy] = ()) -> None:
-        counts = Counter(
-            (int(e.at // 3600), e.action, -1 if e.probability is None else min(int(e.probability * 100), 99))
-            for e in events
-            if e.outcome != "deferred"  # it will come again
-        )
-        rows = [_encode((_search_text(event), event.cause.kind, *event)) for event in events]
         with self._db.write() as connection:
-            self._add(connection, rows)
+            events = _without_repeats(connection, events)
+            self._add(connection, [_encode((_search_text(e), e.cause.kind, *e)) for e in events])
             self._keep(connection, kept)
-            self._tally(connection, [(*key, count) for key, count in sorted(counts.items())])
+            counted = (event for event in events if event.outcome != "deferred")
+            self._tallies.add(connection, (kind_of(e.at, e.action, e.fate, e.probability) for e in counted))
 
     def search(
         self,
         text: str = "",
         *,
-        owner: str | None = None,
+        owner: Owner = None,
+        action: str = "",
+        since: float | None = None,
         limit: int | None = 50,
         offset: int = 0,
-        **fields: str,
+        sender: str = "",
+        recipient: str = "",
+        subject: str = "",
     ) -> list[Event]:
-        """Newest first. `fields` may be sender, recipient and subject; `text` may be any, or an id."""
-        query = sa.select(*_COLUMNS).order_by(history.c.row.desc())
-        if owner is not None:
-            query = query.where(history.c.owner == owner)
+        """Newest first. `text` is a search as `store.search` describes it, or a message's id."""
+        fields = {"sender": sender, "recipient": recipient, "subject": subject}
+        query = sa.select(*_COLUMNS).where(*_owned_by(owner)).order_by(history.c.row.desc())
+        if action:
+            query = query.where(history.c.action == action)
+        if since is not None:
+            query = query.where(history.c.at >= since)
         by_id = query.where(history.c.id == one_line(text.strip()), *matching(history, "", **fields))
-        query, words = query.where(*matching(history, text, **fields)), words_of(text, *fields.values())
+        query = query.where(*matching(history, text, **fields))
+        words = [term.text for term in terms_of(text, **fields)]
         with self._db.read() as connection:
             # With a LIMIT, PostgreSQL may hope for an early match and read the table instead of the index.
             if text and (rows := connection.execute(by_id).all()):
-                return [Event(*row) for row in rows[offset:][:limit]]
+                return [Event._make(row) for row in rows[offset:][:limit]]
             if owner is not None or not words:
-                return [Event(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+                return [Event._make(row) for row in connection.execute(query.limit(limit).offset(offset))]
             found: list[Event] = []
             end = None if limit is None else offset + limit
             for part in self.blooms.narrowed(connection, query, words):
-                found += map(Event._make, connection.execute(part.limit(end and end - len(found))))
+                found += (Event._make(row) for row in connection.execute(part.limit(end and end - len(found))))
                 if len(found) == end:
                     break
             return found[offset:]
 
-    def get(self, message: str, *, owner: str | None = None) -> list[Event]:
-        """A message's rows, one for each recipient."""
-        query = sa.select(*_COLUMNS).where(history.c.id == one_line(message)).order_by(history.c.row)
+    def get(self, message: str, *, owner: Owner = None) -> list[Event]:
+        """A message's rows, oldest first: one for each recipient and attempt."""
+        return self.of_messages([message], owner=owner)
+
+    def of_messages(self, messages: Collection[str], *, owner: Owner = None) -> list[Event]:
+        """The rows of up to a few thousand messages, oldest first."""
+        chosen = history.c.id.in_([one_line(message) for message in messages])
+        owners = [owner] if isinstance(owner, str) else owner
         with self._db.read() as connection:
-            return [Event(*row) for row in connection.execute(query) if owner in (None, row.owner)]
+            rows = connection.execute(sa.select(*_COLUMNS).where(chosen).order_by(history.c.row))
+            return [Event._make(row) for row in rows if owners is None or row.owner in owners]
 
     def copy(self, message: str) -> bytes | None:
         with self._db.read() as connection:
@@ -132,18 +167,29 @@ class History:
         newest = sa.select(*_COLUMNS).where(*where).order_by(history.c.at.desc()).limit(limit)
         with self._db.read() as connection:
             count = connection.execute(sa.select(sa.func.count()).where(*where)).scalar_one()
-            return count, [Event(*row) for row in connection.execute(newest)] if count else []
+            return count, [Event._make(row) for row in connection.execute(newest)] if count else []
 
     def totals(self, since: float, *by: str) -> list[tuple[Any, ...]]:
-        """Messages from the hour of `since` on, grouped by any of hour, action and percent; count last."""
-        keys = [tallies.c[name] for name in by]
-        total = sa.cast(sa.func.sum(tallies.c.messages), sa.BigInteger)
-        query = sa.select(*keys, total).where(tallies.c.hour >= since // 3600).group_by(*keys).order_by(*keys)
+        """Count the mail since that moment by any of hour, action, fate and percent. The count comes last.
+
+        Whole hours come from the tallies, and the part of an hour before them from the rows. Deferred
+        attempts are left out, since the message will come again.
+        """
+        first_hour = math.ceil(since / HOUR)
+        columns = history.c["at", "action", "outcome", "probability"]
+        early = sa.select(*columns, history.c.get("shadow", sa.false())).where(
+            history.c.at >= since, history.c.at < first_hour * HOUR, history.c.outcome != "deferred"
+        )
         with self._db.read() as connection:
-            return [tuple(row) for row in connection.execute(query)]
+            counts = self._tallies.sum(connection, first_hour, by)
+            for at, action, outcome, probability, shadow in map(tuple, connection.execute(early)):
+                fate = "held" if outcome in _AFTER_HOLDING else _fate(action, outcome, shadow)
+                kind = kind_of(at, action, fate, probability)
+                counts[tuple(getattr(kind, name) for name in by)] += 1
+        return sorted((*key, count) for key, count in counts.items() if count)
 
     def expire(self, events_before: float, copies_before: float) -> None:
-        """In small transactions, so that holding mail never waits long."""
+        """Delete old rows in small transactions, so that holding mail never waits long."""
         for key, at, before in (
             (history.c.row, history.c.at, events_before),
             (copies.c.id, copies.c.at, copies_before),
@@ -153,6 +199,27 @@ class History:
                 with self._db.write() as connection:
                     if connection.execute(batch).rowcount < BATCH:
                         break
+
+
+def _owned_by(owner: Owner) -> list[sa.ColumnElement[bool]]:
+    return [] if owner is None else [history.c.owner.in_([owner] if isinstance(owner, str) else list(owner))]
+
+
+def _without_repeats(connection: sa.Connection, events: Sequence[Event]) -> Sequence[Event]:
+    """Leave out mail that was sent again while it is held, of which the quarantine makes no second copy."""
+    ids = sorted({event.id for event in events if event.outcome == "held"})
+    held: set[tuple[str, str]] = set()
+    for start in range(0, len(ids), BATCH):
+        rows = connection.execute(_OUTCOMES_OF, {"ids": ids[start : start + BATCH]})
+        held.update((message, recipient) for message, recipient, outcome in rows if outcome == "held")
+    new = []
+    for event in events:
+        if event.outcome == "held":
+            if (event.id, event.recipient) in held:
+                continue
+            held.add((event.id, event.recipient))
+        new.append(event)
+    return new
 
 
 def _search_text(event: Event) -> str:

@@ -1,4 +1,4 @@
-"""The tables that only make the console fast. They can be rebuilt from the history."""
+"""The tables that make searching and counting the history fast. They hold no text from mail."""
 
 from sqlalchemy import BigInteger, Column, Integer, LargeBinary, Table, Text
 
@@ -19,11 +19,12 @@ bloom_cells = Table(
     Column("bits", LargeBinary, nullable=False),
 )  # fmt: skip
 
-# History summed by hour, action and whole percent of probability (-1: unscored).
+# History summed by the hour: see console_tallies.py.
 tallies = Table(
     "tallies", metadata,
     Column("hour", BigInteger, primary_key=True, autoincrement=False),
     Column("action", Text, primary_key=True),
+    Column("fate", Text, primary_key=True),
     Column("percent", Integer, primary_key=True, autoincrement=False),
     Column("messages", BigInteger, nullable=False),
 )  # fmt: skip

@@ -11,7 +11,8 @@ from hamgate.daemon.installation import Installation
 
 T = TypeVar("T")
 
-SITE = web.AppKey("site", Installation)
+INSTALLATION = web.AppKey("installation", Installation)
+SITE = INSTALLATION
 POOL = web.AppKey("pool", ThreadPoolExecutor)
 """The console's own, so that slow requests never hold up the bot or the following of labels."""
 
