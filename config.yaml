@@ -1,6 +1,6 @@
 # hamgate: every setting, at its default. Edits apply within two seconds, except to listen,
-# next_hop, state_dir, database, workers, hostname, relay, tls, lmtp, spamd and web.listen, which
-# need a restart. `hamgate config check` tests this file.
+# next_hop, state_dir, database, workers, hostname, relay, tls, lmtp, spamd, milter and web.listen,
+# which need a restart. `hamgate config check` tests this file.
 
 # Where to take mail by SMTP: HOST:PORT, "[::1]:PORT" or unix:PATH. null turns a listener off.
 listen: 127.0.0.1:10025
@@ -18,7 +18,7 @@ thresholds:
   tag: 0.7
   # Hold the message until someone releases it.
   quarantine: 0.99
-  # Refuse with 550. Use it only before the queue: after it, a refusal becomes a bounce.
+  # Refuse with 550. After the queue a refusal would become a bounce, so such mail is held instead.
   reject: null
 
 # Put before the subject of spam, such as "[SPAM]". It breaks DKIM signatures.
@@ -34,7 +34,8 @@ retrain:
 # Processes that filter mail; up to one for each core.
 workers: 1
 
-# Your own mail domains. Only their people get digests and answers from the bot.
+# Your own mail domains. Their people get digests and answers from the bot. With a next_hop and no
+# domains, spam is tagged instead of held, since nobody would be told of it.
 domains: []
 
 # People whom a fraud might pose as: [Bob Stone]. Outside mail under such a name is suspect.
@@ -99,9 +100,18 @@ tls:
 lmtp:
   listen: null
 
+# Filter as a milter of Postfix or Sendmail, which also shows hamgate the outgoing mail.
+milter:
+  listen: null
+  # Your own machines that send mail without logging in: [192.0.2.0/24]. Their mail is outgoing.
+  outgoing_networks: []
+
 # Answer spamc, Exim and spamass-milter; they expect 127.0.0.1:783.
 spamd:
   listen: null
+  # Take labels (spamc -L) from every client, under any name, without the secret that `setup` hands
+  # out.
+  open_learning: false
 
 limits:
   # Larger messages get 552. Keep it above your mail server's own limit.
@@ -150,6 +160,9 @@ bot:
   # They get the digest of mail that nobody owns, and may use the admin commands. They must be at
   # one of `domains`. With none, it is postmaster at the first.
   admins: []
+  # The language of the bot, the digests and a person's pages, until that person chooses another:
+  # en, de, fr or es.
+  language: en
   # When to send digests, written like retrain.schedule; null is never.
   digest_schedule: "0 8 * * *"
   # The most held messages in one digest. The rest wait for the next.

@@ -1,34 +1,36 @@
 """Every setting, once: its type, default and help. config.yaml is generated from this."""
 
 import socket
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PlainValidator, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from hamgate.daemon.config import values as v
 from hamgate.daemon.config.bot import BotSettings
+from hamgate.daemon.config.listeners import MilterSettings, Networks, SpamdSettings
+from hamgate.daemon.config.listeners import Network as Network
 from hamgate.daemon.config.values import Section, typed
 from hamgate.daemon.config.web import WebSettings
 from hamgate.features import NO_FINDINGS, Context, Findings
 from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG
 
-Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(text, strict=False))]
-
 NEED_RESTART = (
     "listen", "next_hop", "state_dir", "database", "workers", "hostname", "relay", "tls", "lmtp", "spamd",
+    "milter",
 )  # fmt: skip
 
 
 class Thresholds(Section):
+    """The probabilities of spam at which the actions start."""
+
     tag: v.Probability = DEFAULT_TAG
     """Deliver with X-Spam-Flag: YES."""
     quarantine: v.Probability = DEFAULT_QUARANTINE
     """Hold the message until someone releases it."""
     reject: v.Probability = None
-    """Refuse with 550. Use it only before the queue: after it, a refusal becomes a bounce."""
+    """Refuse with 550. After the queue a refusal would become a bounce, so such mail is held instead."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -47,17 +49,23 @@ class OwnThresholds(Thresholds):
 
 
 class OwnPolicy(Section):
+    """The thresholds and lists of one domain or person."""
+
     thresholds: OwnThresholds = typed({})
     allow: v.Patterns = ()
     block: v.Patterns = ()
 
 
 class Retrain(Section):
+    """When the model is refitted."""
+
     schedule: v.Schedule = "0 3 * * *"
     """When to refit the model from the labels: a crontab line in local time, @daily or @every 6h."""
 
 
 class Scoring(Section):
+    """How messages are scored, and what happens if that fails."""
+
     features: Annotated[Literal["full", "spambase"], v.Lower] = "full"
     """full, or spambase for the 57 Spambase features alone."""
     timeout: PositiveFloat = 5
@@ -67,6 +75,8 @@ class Scoring(Section):
 
 
 class Relay(Section):
+    """How to talk to the next hop."""
+
     starttls: Annotated[Literal["auto", "required", "off"], v.Lower] = "auto"
     """auto requires STARTTLS and a valid certificate unless the next hop is on this machine."""
     ca_file: v.FilePath | None = None
@@ -88,6 +98,8 @@ class Relay(Section):
 
 
 class Tls(Section):
+    """STARTTLS for the SMTP and LMTP listeners."""
+
     certificate: v.FilePath | None = None
     """A PEM certificate chain. With one, SMTP and LMTP clients are offered STARTTLS."""
     key: v.FilePath | None = None
@@ -103,10 +115,14 @@ class Tls(Section):
 
 
 class Listener(Section):
+    """A listener that needs only an address."""
+
     listen: v.Listen = None
 
 
 class Limits(Section):
+    """What all the listeners refuse, so that no client can exhaust a worker."""
+
     message_size: v.Size = typed("64 MB")
     """Larger messages get 552. Keep it above your mail server's own limit."""
     memory: v.Size = typed("256 MB")
@@ -122,6 +138,8 @@ class Limits(Section):
 
 
 class Retention(Section):
+    """How long each kind of data is kept."""
+
     quarantine_days: PositiveFloat = 30
     """Held mail goes after this long, but never before a digest or a listing has shown it."""
     history_days: PositiveFloat = 90
@@ -133,12 +151,16 @@ class Retention(Section):
 
 
 class Folders(Section):
+    """The names of mail folders, beyond the usual ones."""
+
     junk: v.Names = ()
     ham: v.Names = ()
     trash: v.Names = ()
 
 
 class Settings(Section):
+    """All of config.yaml."""
+
     listen: v.Listen = typed("127.0.0.1:10025")
     """Where to take mail by SMTP: HOST:PORT, "[::1]:PORT" or unix:PATH. null turns a listener off."""
     next_hop: v.NextHop = None
@@ -156,7 +178,8 @@ class Settings(Section):
     workers: Annotated[int, Field(ge=1, le=256)] = 1
     """Processes that filter mail; up to one for each core."""
     domains: v.Patterns = ()
-    """Your own mail domains. Only their people get digests and answers from the bot."""
+    """Your own mail domains. Their people get digests and answers from the bot. With a next_hop and no
+    domains, spam is tagged instead of held, since nobody would be told of it."""
     protected_names: v.Names = ()
     """People whom a fraud might pose as: [Bob Stone]. Outside mail under such a name is suspect."""
     aliases: dict[v.Pattern, v.Pattern] = typed({})
@@ -167,7 +190,7 @@ class Settings(Section):
     """Senders that are always held."""
     policy: dict[v.Pattern, OwnPolicy] = typed({})
     """thresholds, allow and block for a domain or a person: {example.com: {thresholds: {tag: 0.8}}}."""
-    trusted_networks: Annotated[tuple[Network, ...], v.Listed] = ()
+    trusted_networks: Networks = ()
     """Clients that may connect, besides this machine: [192.0.2.0/24]."""
     trusted_authserv: Annotated[tuple[Annotated[str, v.Lower], ...], v.Listed] = ()
     """Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed."""
@@ -183,7 +206,9 @@ class Settings(Section):
     tls: Tls = typed({})
     lmtp: Listener = typed({})
     """Take mail by LMTP too."""
-    spamd: Listener = typed({})
+    milter: MilterSettings = typed({})
+    """Filter as a milter of Postfix or Sendmail, which also shows hamgate the outgoing mail."""
+    spamd: SpamdSettings = typed({})
     """Answer spamc, Exim and spamass-milter; they expect 127.0.0.1:783."""
     limits: Limits = typed({})
     retention: Retention = typed({})

@@ -51,6 +51,8 @@ class Delivery(NamedTuple):
     subject_tag: str | None
     rename: bool
     """Whether to rename the verdict fields that the message came with."""
+    forged_results: tuple[int, ...] = ()
+    """Which Authentication-Results fields to rename, counting from 1."""
 
     def apply(self, raw: bytes) -> stamp.Pieces:
         return stamp.stamp(raw, self.headers, self.subject_tag, rename=self.rename)

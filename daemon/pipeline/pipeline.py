@@ -27,7 +27,6 @@ from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.pipeline.settling import settle
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.history import Copy
-from hamgate.features import excerpt
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +134,7 @@ class Pipeline:
                 self.counters.add(f"action:{event.action}")
                 keep = keep or event.outcome != "held"
         keep = keep and self.settings.retention.copy_days > 0 and not screened.failure
-        self._recorder.add(events, Copy(screened.id, now, excerpt(screened.raw)) if keep else None)
+        self._recorder.add(events, Copy(screened.id, now, screened.mail.excerpt()) if keep else None)
         score = f"{screened.score.probability:.4f}" if screened.score else "unscored"
         logs.line(now, f"id={screened.id} probability={score} size={event.size} from=<{event.sender}>{shown}")
 
