@@ -83,7 +83,7 @@ class Copy(NamedTuple):
     raw: bytes
 
 
-_COLUMNS = [history.c[name] for name in Event._fields if name in history.c]
+_COLUMNS = [history.c.get(name, sa.false()) for name in Event._fields]
 _OUTCOMES_OF = sa.select(*history.c["id", "recipient", "outcome"]).where(history.c.id.in_(sa.bindparam("ids")))
 _encode = row_encoder(history, ("search", "cause_kind", *Event._fields))
 
