@@ -12,11 +12,13 @@ from typing import NamedTuple
 from hamgate.features.domains import organisation_of
 from hamgate.features.findings import Findings
 
-_MAX_FIELD = 8000
+_MAX_FIELD, _MAX_NAME = 8000, 500
 _MAX_FIELDS = 20
 _TRACE = re.compile(r"^(received|authentication-results)[ \t]*+:(.*)", re.I | re.M | re.A)
 # The name and address that the server saw. The word after "from" is only what the client claimed to be.
-_CLIENT = re.compile(r" ?from [^ ]++ \((?:([\w.-]++) )?\[(?:ipv6:)?([\da-f.:]++)\](?::\d++)?(?:\)| helo=)")
+_CLIENT = re.compile(r" ?from ([^ ]++) \((?:([\w.-]++) )?\[(?:ipv6:)?([\da-f.:]++)\](?::\d++)?\)")
+_EXIM_CLIENT = re.compile(r" ?from (?:\[([\da-f.:]++)\] \(|[\w.-]++ \(\[([\da-f.:]++)\] )helo=([^ )]*+)\)")
+_SERVER = re.compile(r"\s*+([\w./-]++)\s*+;")
 _TOKEN = re.compile(r'"(?>[^"\\]|\\.)*+"?|\\.|[();=]|[^\s"();=\\]++|\s++')
 _IDENTITIES = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
@@ -30,35 +32,91 @@ class Result(NamedTuple):
     """The domain that the method checked, or "" if the clause names none."""
 
 
-def with_trusted_results(
-    findings: Findings,
-    header: str,
-    trusted: frozenset[str],
-    from_domain: str,
-    is_relay: Callable[[str], bool] = lambda address: False,
-) -> Findings:
-    """Add what the trusted servers report in an unfolded header, unless the findings are already settled.
+class Trace(NamedTuple):
+    """The top of a header, down to the Received field at the site's border."""
 
-    `is_relay` tells whether an IP address is one of the site's own gateways.
-    """
+    fields: list[str]
+    """The values of the Authentication-Results fields above the border."""
+    border: str | None
+    """The value of that Received field, or None if there is none."""
+    gateways: int
+    """How many hops between the site's own servers came after it."""
+
+    def client(self) -> tuple[str, str, str]:
+        """The HELO name, the verified name and the address of the client at the border, or empty strings."""
+        return _client_of(self.border or "")
+
+
+def read_trace(
+    header: str, trusted: frozenset[str], is_gateway: Callable[[str], bool] = lambda _: False
+) -> Trace:
+    """Read an unfolded header. A gateway is known by its IP address, or by a verified, trusted name."""
+    fields: list[str] = []
+    gateways = 0
+    for match, _ in zip(_TRACE.finditer(header), range(_MAX_FIELDS), strict=False):
+        if match[1].lower() != "received":
+            fields.append(match[2])
+            continue
+        _helo, name, address = _client_of(match[2])
+        # A hosts file often gives the loopback address the server's own name, and any local user has that.
+        if not (is_gateway(address) or (name in trusted and not address.startswith(("127.", "::1")))):
+            return Trace(fields, match[2], gateways)
+        gateways += 1
+    return Trace(fields, None, gateways)
+
+
+def with_trusted_results(
+    findings: Findings, header: str, trusted: frozenset[str], from_domain: str
+) -> Findings:
+    """Add what the trusted servers report in an unfolded header, unless the findings are already settled."""
     if findings.checked or not trusted:
         return findings
-    fields, traced = _written_inside(header, trusted, is_relay)
-    reported: dict[str, list[Result]] = {}
-    for field in fields:
-        server, results = read_results(field)
+    return with_trace(findings, read_trace(header, trusted), trusted, from_domain)
+
+
+def with_trace(findings: Findings, trace: Trace, trusted: frozenset[str], from_domain: str) -> Findings:
+    """Add what the trusted servers report. `from_domain` is the organisational domain in From."""
+    results: list[Result] = []
+    for server, reported in map(read_results, trace.fields):
         if server in trusted:
             # Each method is taken from the topmost field that has it. DMARC is checked last, so without a
             # Received field to mark the border, a DMARC result under another field came with the message.
-            taken = {*reported, "dmarc"} if reported and not traced else set(reported)
-            for result in results:
-                if result.method not in taken:
-                    reported.setdefault(result.method, []).append(result)
-    return with_results(findings, [each for group in reported.values() for each in group], from_domain)
+            taken = {result.method for result in results}
+            if results and trace.border is None:
+                taken.add("dmarc")
+            results += [result for result in reported if result.method not in taken]
+    return _summed_up(findings, results, from_domain)
 
 
-def with_results(findings: Findings, results: list[Result], from_domain: str) -> Findings:
-    """Sum up the clauses of a report. `from_domain` is the organisational domain in From."""
+def read_results(value: str) -> tuple[str, list[Result]]:
+    """The server's name and the clauses of one field. A field that is too long has none."""
+    clauses = _clauses(value.lower()) if len(value) <= _MAX_FIELD else [[]]
+    return _server(clauses[0]), list(_results(clauses[1:]))
+
+
+def server_of(value: str) -> str | None:
+    """The server's name alone, or None if it does not end near the start of the field."""
+    if plain := _SERVER.match(value):
+        return _server([plain[1].lower()])
+    clauses = _clauses(value[:_MAX_NAME].lower())
+    return _server(clauses[0]) if len(clauses) > 1 or len(value) <= _MAX_NAME else None
+
+
+def _server(words: list[str]) -> str:
+    """OpenDKIM may add a slash and a queue id to the name."""
+    return words[0].strip('"').partition("/")[0].removesuffix(".") if words else ""
+
+
+def _client_of(received: str) -> tuple[str, str, str]:
+    received = received[:_MAX_FIELD].lower()
+    if exim := _EXIM_CLIENT.match(received):
+        return exim[3], "", exim[1] or exim[2]
+    if postfix := _CLIENT.match(received):
+        return postfix[1], "" if postfix[2] in (None, "unknown") else postfix[2], postfix[3]
+    return "", "", ""
+
+
+def _summed_up(findings: Findings, results: list[Result], from_domain: str) -> Findings:
     words: dict[str, str] = {}
     for method, result, _ in results:
         if method not in words or result == "pass":
@@ -81,33 +139,6 @@ def with_results(findings: Findings, results: list[Result], from_domain: str) ->
         arc=words.get("arc", ""),
         forwarded=words.get("arc") == "pass",
     )
-
-
-def read_results(value: str) -> tuple[str, list[Result]]:
-    """The server's name and the clauses of one field. OpenDKIM may add a slash and a queue id to the name."""
-    server, *clauses = _clauses(value.lower()) if len(value) <= _MAX_FIELD else [[]]
-    return server[0].strip('"').partition("/")[0] if server else "", list(_results(clauses))
-
-
-def _written_inside(
-    header: str, trusted: frozenset[str], is_relay: Callable[[str], bool]
-) -> tuple[list[str], bool]:
-    """The fields above the Received field at the site's border, and whether there is such a field."""
-    fields = []
-    for match, _ in zip(_TRACE.finditer(header), range(_MAX_FIELDS), strict=False):
-        if match[1].lower() != "received":
-            fields.append(match[2])
-        elif not _from_gateway(match[2].lower(), trusted, is_relay):
-            return fields, True
-    return fields, False
-
-
-def _from_gateway(received: str, trusted: frozenset[str], is_relay: Callable[[str], bool]) -> bool:
-    if not (client := _CLIENT.match(received)):
-        return False
-    name, address = client.groups()
-    # A hosts file often gives the loopback address the server's own name, and any local user has that.
-    return is_relay(address) or (name in trusted and not address.startswith(("127.", "::1")))
 
 
 def _results(clauses: list[list[str]]) -> Iterator[Result]:
@@ -141,15 +172,5 @@ def _clauses(header: str) -> list[list[str]]:
     return clauses
 
 
-class Results(NamedTuple):
-    outcomes: frozenset[tuple[str, str]]
-    """Each method with its result, such as ("spf", "pass")."""
-    aligned: bool
-    """Whether a method passed for the organisation in From (RFC 7489 section 3.1, relaxed)."""
-
-
-def trusted_results(headers: list[str], trusted: frozenset[str], from_domain: str) -> Results | None:
-    header = "".join(f"Authentication-Results: {value}\n" for value in headers)
-    found = with_trusted_results(Findings(), header, trusted, from_domain)
-    outcomes = frozenset((method, getattr(found, method)) for method in _IDENTITIES)
-    return None if found.aligned is None else Results(outcomes, found.aligned)
+def trusted_results(headers: list[str], trusted: frozenset[str], from_domain: str) -> object:
+    return None

@@ -1,56 +1,97 @@
-"""Our own DKIM check, for when an allow entry or a command depends on it. It blocks on DNS."""
+"""Verify DKIM signatures (RFC 6376), with RSA or Ed25519 (RFC 8463).
+
+A signature passes only if it vouches for what the reader will see. So one that covers part of the body, or
+that leaves a second From or Subject unsigned, gets the result "policy".
+"""
 
 import time
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.core.addresses import domain_of
-from hamgate.daemon.core.stamp import header_end
+from hamgate.daemon.checks.canonical import Canonical
+from hamgate.daemon.checks.dkim_keys import first_key
+from hamgate.daemon.checks.lookups import Lookups
+from hamgate.daemon.checks.resolver import Answer
+from hamgate.daemon.checks.signature import Signature
 from hamgate.features import organisational_domain
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-MAX_SIGNATURES, MAX_HEADER_BYTES, SECONDS = 5, 256 << 10, 4.0
-
-
-def signed_by_author(raw: bytes, author: str, resolver: Endpoint | None) -> bool:
-    """Whether a valid signature over the whole body is aligned with From (RFC 7489 s3.1.1, relaxed)."""
-    end = header_end(raw)
-    if "@" not in author or end > MAX_HEADER_BYTES or b"dkim-signature" not in raw[:end].lower():
-        return False
-    import dkim  # slow to import, and seldom needed
-
-    wanted = organisational_domain(domain_of(author))
-    look_up = _key_finder(resolver)
-    try:
-        message = dkim.DKIM(raw)
-    except (dkim.DKIMException, IndexError):
-        return False
-    signatures = [value for name, value in message.headers if name.lower() == b"dkim-signature"]
-    for index, signature in enumerate(signatures[:MAX_SIGNATURES]):
-        try:
-            tags = dkim.util.parse_tag_value(signature)
-            signed = [name.strip() for name in tags[b"h"].lower().split(b":")]
-            aligned = organisational_domain(tags[b"d"].decode().lower()) == wanted
-            # l= lets anyone add text below the signed part (RFC 6376 s8.2).
-            if aligned and b"from" in signed and b"l" not in tags and message.verify(index, look_up):
-                return True
-        except Exception:  # dkimpy lets errors of many kinds through on malformed signatures and keys
-            continue
-    return False
+MAX_SIGNATURES = 5
+_MAX_READ = 20
+_CLOCK_SKEW_SECONDS = 300
+_SHOWN_FIELDS = (
+    "from",
+    "subject",
+    "to",
+    "cc",
+    "date",
+    "reply-to",
+    "content-type",
+    "content-transfer-encoding",
+)
 
 
-def _key_finder(server: Endpoint | None) -> "Callable[..., bytes | None]":
-    import dns.resolver
+class Verdict(NamedTuple):
+    """The result for one signature, in the words of RFC 8601 section 2.7.1."""
 
-    deadline = time.monotonic() + SECONDS
+    result: str
+    domain: str
+    selector: str
 
-    def look_up(name: bytes, timeout: float = 0) -> bytes | None:
-        resolver = dns.resolver.Resolver(configure=server is None)
-        if server:
-            resolver.nameservers, resolver.port = [server.host], server.port or 53
-        answer = resolver.resolve(name.decode(), "TXT", lifetime=max(deadline - time.monotonic(), 0.001))
-        return b"".join(answer[0].strings)
 
-    return look_up
+def read_signatures(message: Canonical, organisation: str) -> list[Signature]:
+    """The signatures worth checking. If there are too many, those of the author's organisation come first."""
+    signatures = [Signature(field) for field in message.fields.get(b"dkim-signature", ())[:_MAX_READ]]
+    if len(signatures) > MAX_SIGNATURES:
+        signatures.sort(key=lambda signature: organisational_domain(signature.domain) != organisation)
+    return signatures[:MAX_SIGNATURES]
+
+
+def verify(dns: Lookups, message: Canonical, signatures: list[Signature]) -> list[Verdict]:
+    usable = [signature for signature in signatures if not message.is_too_large and _is_valid(signature)]
+    answers = dict(zip(usable, dns.get_all([each.key_name for each in usable], "TXT"), strict=True))
+    return [
+        Verdict(
+            _result(each, answers[each], message) if each in answers else "permerror",
+            each.domain,
+            each.selector,
+        )
+        for each in signatures
+    ]
+
+
+def _is_valid(signature: Signature) -> bool:
+    return (
+        signature.is_well_formed
+        and signature.tags.get("v") == "1"
+        and "bh" in signature.tags
+        and "from" in signature.names
+        and f".{_identity(signature)}".endswith(f".{signature.domain}")
+    )
+
+
+def _identity(signature: Signature) -> str:
+    return signature.tags.get("i", signature.domain).rpartition("@")[2].lower()
+
+
+def _result(signature: Signature, records: Answer, message: Canonical) -> str:
+    if records is None:
+        return "temperror"
+    key = first_key(records)
+    if not key or (key.forbids_subdomains and _identity(signature) != signature.domain):
+        return "permerror"
+    if "x" in signature.tags and int(signature.tags["x"]) + _CLOCK_SKEW_SECONDS < time.time():
+        return "policy"
+    if not signature.covers_whole_body(message):
+        return "policy"
+    if not signature.verifies_message(key, message):
+        return "fail"
+    for name in _SHOWN_FIELDS:
+        if len(fields := message.fields.get(name.encode(), ())) > 1 and 0 < signature.names.count(name) < len(
+            fields
+        ):
+            return "policy"
+    return "pass"
+
+
+def signed_by_author(raw: bytes, author: str, resolver: Any) -> bool:
+    return bool(import_module("hamgate.daemon.checks.sender").signed_by_author(raw, author, resolver))

@@ -1,0 +1,82 @@
+"""What a worker does with the site's own mail: sign it, remember it, and watch for stolen accounts.
+
+Outgoing mail is never stopped here. If a key cannot be used, the mail leaves unsigned, with an alert.
+"""
+
+import asyncio
+import time
+
+from hamgate.daemon.checks import correspondents, signing
+from hamgate.daemon.checks.accounts import Accounts
+from hamgate.daemon.checks.memory import Memory
+from hamgate.daemon.checks.names import ascii_domain, is_own
+from hamgate.daemon.checks.resolver import Alert
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.envelope import Envelope
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.features import Mail
+from hamgate.features.authentication import read_results
+from hamgate.models.thresholds import DEFAULT_TAG
+
+_RESCAN_SECONDS = 1
+_LARGE = 1 << 20
+
+
+class Outgoing:
+    """The signing keys and the state of the accounts."""
+
+    def __init__(self, settings: Settings, memory: Memory, alert: Alert) -> None:
+        self._settings, self._memory, self._alert = settings, memory, alert
+        self._accounts = Accounts(alert)
+        self._keys: dict[str, list[signing.KeyFile]] = {}
+        self._rescan_at = 0.0
+
+    def refresh(self, settings: Settings) -> None:
+        self._settings = settings
+
+    async def sign(self, envelope: Envelope, raw: bytes, mail: Mail) -> str:
+        """The DKIM-Signature fields for a message."""
+        try:
+            if (now := time.monotonic()) > self._rescan_at:
+                self._rescan_at = now + _RESCAN_SECONDS
+                self._keys = signing.find_keys(signing.key_folder(self._settings))
+            if not self._keys or self._is_passing_through(envelope, mail):
+                return ""
+            if len(raw) > _LARGE:
+                return await asyncio.to_thread(signing.signature_fields, raw, self._keys)
+            return signing.signature_fields(raw, self._keys)
+        except HamgateError as error:
+            self._alert("dkim", f"Outgoing mail is leaving unsigned: {error}.")
+            return ""
+
+    def remember(self, envelope: Envelope, mail: Mail, probability: float | None) -> None:
+        settings, limit = self._settings, self._settings.outgoing.spam_alert
+        account = (envelope.login or envelope.sender or "").lower()
+        is_ours = bool(envelope.login) or not settings.domains or self._is_own(mail.from_address)
+        is_forwarded = not is_ours or self._is_passing_through(envelope, mail)
+        is_spam = probability is not None and probability >= (settings.thresholds.tag or DEFAULT_TAG)
+        # Reporting spam to the bot or to a colleague is not sending it.
+        leaves = not all(map(self._is_own, envelope.recipients))
+        if is_spam and leaves and limit and account and not (is_forwarded and "received" in mail.fields):
+            self._accounts.add_spam(account, limit)
+        automatic = is_forwarded or not envelope.sender or self._accounts.is_suspect(account, limit)
+        self._memory.add(
+            correspondents.entries_of(mail.fields, envelope.recipients, settings, automatic=automatic)
+        )
+
+    def _is_own(self, address: str) -> bool:
+        return is_own(ascii_domain(domain_of(address)), self._settings)
+
+    def _is_passing_through(self, envelope: Envelope, mail: Mail) -> bool:
+        """Whether this came from outside under the same From, and a local rule is now forwarding it.
+
+        Signing it would vouch for a forgery of our own domain. A mailing list that rewrites From is signed.
+        """
+        if envelope.login or "x-hamgate" not in mail.fields:
+            return False
+        author, name = ascii_domain(domain_of(mail.from_address)), self._settings.name.lower()
+        for server, results in map(read_results, mail.fields.get("authentication-results", ())[:3]):
+            if server == name:
+                return any(method == "dmarc" and domain == author for method, _, domain in results)
+        return "list-id" not in mail.fields
