@@ -122,8 +122,11 @@ class Pipeline:
 
     def record(self, screened: Screened, outcomes: Mapping[str, Outcome]) -> None:
         """Write one log line, and queue the history's rows. This never waits for the database."""
-        now = time.time()
-        events = [rows.event_row(screened, one, outcomes[one.recipient], now) for one in screened.decisions]
+        now, shadow = time.time(), self.settings.shadow
+        events = [
+            rows.event_row(screened, one, outcomes[one.recipient], now, shadow=shadow)
+            for one in screened.decisions
+        ]
         if not events:
             return
         shown, keep = "", False

@@ -9,7 +9,9 @@ from hamgate.daemon.store.inbox import Letter
 from hamgate.daemon.store.quarantine import Held
 
 
-def event_row(screened: Screened, decision: Decision, outcome: Outcome, at: float) -> Event:
+def event_row(
+    screened: Screened, decision: Decision, outcome: Outcome, at: float, *, shadow: bool = False
+) -> Event:
     envelope, mail = screened.envelope, screened.mail
     return Event(
         id=screened.id,
@@ -32,6 +34,7 @@ def event_row(screened: Screened, decision: Decision, outcome: Outcome, at: floa
         bands=decision.bands,
         reasons=decision.reasons,
         findings=mail.context.findings,
+        shadow=shadow,
     )
 
 

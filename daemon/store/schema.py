@@ -5,6 +5,7 @@ Times are seconds since the epoch. `search` is the folded text that a search loo
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -51,6 +52,7 @@ history = Table(
     Column("findings", FINDINGS, nullable=False),
     Column("client", Text, nullable=False),
     Column("old_verdict", Text, nullable=False),
+    Column("shadow", Boolean, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("model", Text, nullable=False),
