@@ -41,6 +41,11 @@ def _host(authority: str) -> str:
     return (host.partition("]")[0] + "]" if host[:1] == "[" else host.partition(":")[0].rstrip(".,;"))[-120:]
 
 
+def is_public_suffix(name: str) -> bool:
+    """Whether domains are registered under this name, as under `com`, `co.uk` and `pages.dev`."""
+    return any(not rules.isdisjoint([name, f"*.{name}", f"*.{name.partition('.')[2]}"]) for rules in _rules())
+
+
 def has_private_suffix(host: str) -> bool:
     """Whether the host is under a domain whose owner hands out names to the public, such as `pages.dev`."""
     suffix = _suffixes(False).publicsuffix(host) or ""

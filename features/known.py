@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from hamgate.features.domains import has_private_suffix
+from hamgate.features.lookalikes import ascii_skeleton
 
 # These providers have a domain in most countries, and the list has only some of them.
 _GLOBAL_FREE_MAIL = frozenset("aol gmail gmx googlemail hotmail live outlook protonmail yahoo yandex".split())
@@ -56,6 +57,14 @@ def popular_domains() -> frozenset[str]:
     endings = {".".join(labels[start:]) for labels in hosts for start in (-2, -3)}
     banks = [name.lstrip(".") for name in _read("bank-website")]
     return frozenset([*endings, *banks, *_read("majestic_million"), *_read("tranco10k")])
+
+
+@cache
+def famous_names() -> dict[str, str]:
+    """The names of the most linked-to domains and of banks, such as `paypal`, by their `skeleton`."""
+    domains = [*_read("majestic_million"), *_read("bank-website")]
+    names = [name for domain in domains if len(name := domain.lstrip(".").partition(".")[0]) > 4]
+    return dict(zip(ascii_skeleton(" ".join(names)).split(), names, strict=True))
 
 
 def _parents(host: str) -> list[str]:

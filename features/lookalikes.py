@@ -11,17 +11,18 @@ from functools import cache, lru_cache
 from os.path import commonprefix
 
 _ASCII_LOOKALIKES = str.maketrans("01i35", "olles")
-_PAIRS = (("rn", "m"), ("vv", "w"))
 _PUNYCODE = re.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])")
 
 
 @lru_cache(maxsize=4096)
 def skeleton(text: str) -> str:
     """A form that is equal for look-alikes, such as `flrma`, `firma` and `f1rrna`. Punycode is decoded."""
-    text = latin(_PUNYCODE.sub(_unicode_label, text.lower())).translate(_ASCII_LOOKALIKES)
-    for pair, letter in _PAIRS:
-        text = text.replace(pair, letter)
-    return text
+    return ascii_skeleton(latin(_PUNYCODE.sub(_unicode_label, text.lower()) if "--" in text else text))
+
+
+def ascii_skeleton(text: str) -> str:
+    """The same for text that is already in lower-case ASCII."""
+    return text.translate(_ASCII_LOOKALIKES).replace("rn", "m").replace("vv", "w")
 
 
 def latin(text: str) -> str:

@@ -39,6 +39,7 @@ class Mail:
         "own_subject",
         "parts",
         "results",
+        "signals",
         "subject",
         "text",
     )
@@ -71,6 +72,8 @@ class Mail:
         """Take in the results of the checks, which need the parsed message and so come after it."""
         if findings is not self.context.findings:
             self.context = self.context._replace(findings=findings)
+        self.signals: list[str] | None = None
+        """The names of its signals, once they have been looked for."""
         header, trusted = self.parts[0].header, self.context.trusted_authserv
         self.findings: Findings = with_trusted_results(findings, header, trusted, self.from_domain)
         """The results of our own checks, or else those that a trusted server wrote in the header."""

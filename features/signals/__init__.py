@@ -1,4 +1,8 @@
-"""Named findings that mean the same at every site. A name is a fixed tag and never holds text from mail."""
+"""Named findings that mean the same at every site. A name is a fixed tag and never holds text from mail.
+
+Each module is a family with `SIGNALS` and `find`. Credit that a sender can claim by writing a header field
+or a link is withdrawn here, once a check or another signal has shown that the sender is not to be believed.
+"""
 
 from hamgate.features.mail import Mail
 from hamgate.features.signals import (
@@ -8,27 +12,41 @@ from hamgate.features.signals import (
     correspondence,
     disguise,
     form,
+    impersonation,
     links,
     network,
     sender,
     wording,
 )
-from hamgate.features.signals.signal import Signal
+from hamgate.features.signals.claims import is_disproved
+from hamgate.features.signals.signal import DECISIVE, Signal
 from hamgate.features.words import Words, read_words
 
-_OF_MAIL = (sender, form, bulk, links, disguise, attachments, authentication, network, correspondence)
-FAMILIES = (*_OF_MAIL, wording)
+_OF_MESSAGE = (sender, impersonation, form, bulk, links, disguise, attachments)
+_OF_CHECKS = (authentication, network, correspondence)
+FAMILIES = (*_OF_MESSAGE, wording, *_OF_CHECKS)
 SIGNALS: dict[str, Signal] = {name: signal for family in FAMILIES for name, signal in family.SIGNALS.items()}
+CHECKED = frozenset(name for family in _OF_CHECKS for name in family.SIGNALS)
+"""The signals that come from checks, and so never occur in a corpus."""
+
+_CLAIMED = frozenset(name for name, signal in SIGNALS.items() if signal.prior < 0) - CHECKED
+_DISCREDITING = frozenset(name for name, signal in SIGNALS.items() if signal.prior >= DECISIVE) | {
+    "BRAND_FORGED",
+    "FROM_RANDOM",
+}
 
 
 def signals(mail: Mail, words: Words) -> list[str]:
-    """Each name at most once."""
+    """The names of the signals that a message gives, each at most once."""
     found = wording.find(words)
-    for family in _OF_MAIL:
+    for family in (*_OF_MESSAGE, *_OF_CHECKS):
         found += family.find(mail)
+    if is_disproved(mail) or not _DISCREDITING.isdisjoint(found):
+        found = [name for name in found if name not in _CLAIMED]
+    mail.signals = found
     return found
 
 
 def signal_names(mail: Mail) -> list[str]:
-    """The same as `signals`, for a caller that has not read the words."""
-    return signals(mail, read_words(mail))
+    """The same as `signals`, for a caller that has not read the words. It is free after scoring."""
+    return signals(mail, read_words(mail)) if mail.signals is None else mail.signals

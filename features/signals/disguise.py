@@ -10,10 +10,12 @@ SIGNALS = {
     "LOOK_ALIKE_LETTERS": Signal(1.5, "Latin words hold Cyrillic, Greek or mathematical letters"),
     "INVISIBLE_CHARACTERS": Signal(1.0, "Invisible characters split words"),
     "HIDDEN_TEXT": Signal(0.5, "Much of the text is hidden from the reader"),
+    "PICTURE_ONLY": Signal(1.0, "It is a picture with a link, and has next to no text"),
 }
 
 _PREVIEW = 7000  # Newsletters hide a line of preview text and a run of filler.
 _READ = 600
+_LEAST_TEXT = 120
 _FOREIGN = "\u0391-\u03a1\u03b9\u03bd\u03bf\u03c1\u0400-\u04ff"
 _LOOK_ALIKE = re.compile(rf"[{_FOREIGN}](?<=[A-Za-z].)[{_FOREIGN}]?[A-Za-z]")
 _STYLED = re.compile("[\U0001d400-\U0001d6a3]{3}")
@@ -25,6 +27,8 @@ _SPLIT = re.compile(
 def find(mail: Mail) -> Iterator[str]:
     if mail.content.hidden > _PREVIEW and mail.content.hidden > len(mail.text):
         yield "HIDDEN_TEXT"
+    if len(mail.text) < _LEAST_TEXT and mail.content.links and "img" in mail.content.tags:
+        yield "PICTURE_ONLY"
     heading = f"{mail.from_name} {mail.own_subject}"
     text = f"{heading} {mail.text[:_READ]}"
     if text.isascii():

@@ -1,46 +1,87 @@
-"""Header fields that a mail program would not have written, and how the message is addressed."""
+"""Header fields that a mail program would not have written, and how the message is addressed.
+
+A field that is absent is no evidence, since archives and exports often drop fields.
+"""
 
 import re
 from collections.abc import Iterator
 
+from hamgate.features.headers import first
 from hamgate.features.mail import Mail
+from hamgate.features.signals.claims import is_from_list
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "DATE_MALFORMED": Signal(1.5, "Date gives no date and time"),
+    "DATE_MALFORMED": Signal(1.5, "Date gives no date and time, or a time zone that does not exist"),
     "SENDER_MALFORMED": Signal(1.5, "Sender holds no address"),
+    "MESSAGE_ID_MALFORMED": Signal(0.7, "The Message-ID does not have the standard form"),
+    "MAILER_FORGED": Signal(1.5, "It names Outlook as its mail program, but is not written as Outlook writes"),
+    "HEADER_UNREADABLE": Signal(1.0, "The subject or the sender's name is in no declared charset"),
+    "PRIORITY_HIGH": Signal(0.5, "It is marked as urgent"),
     "TO_UNDISCLOSED": Signal(1.0, "The recipients are not disclosed"),
+    "TO_SENDER": Signal(0.7, "It is addressed to its own sender"),
+    "TO_MALFORMED": Signal(1.0, "To holds no address with a full domain"),
     "REPLY": Signal(-1.0, "It answers an earlier message"),
-    "REPLY_FAKED": Signal(0.5, "The subject claims a reply, and no earlier message is named"),
+    "REPLY_FAKED": Signal(0.5, "The subject claims a reply, but no earlier message is named or quoted"),
     "SUBJECT_CAPITALS": Signal(0.5, "The subject is all in capitals"),
-    "NAME_ODD": Signal(1.0, "The sender's name is joined by underscores, or has a stray bracket"),
+    "SUBJECT_PADDED": Signal(1.5, "The subject ends in a code that is pushed out of sight by spaces"),
+    "SUBJECT_HAS_ADDRESS": Signal(1.0, "The subject calls the reader by their mail address"),
 }
 
 # Honest programs stray from RFC 5322 too, so any form will do that has a date and a time.
-_DATE = re.compile(r"\d[ T]++\d\d?:\d\d")
+_DATE = re.compile(r"\d[ T]++\d\d?:\d\d(?![:\d]*+ ++[+-](?:1[5-9]|[2-9]\d|\d\d(?!00|30|45))\d\d)")
+_MESSAGE_ID = re.compile(r"<[^@\s]++@[^@\s>]++>")
+_PADDED = re.compile(r"\S {6,}+\S{1,20}+$")
+_QUOTE = re.compile(r"^>|wrote:|Original Message|^(?:From|To|Subject): ", re.M)
 
 
 def find(mail: Mail) -> Iterator[str]:
-    fields, subject = mail.fields, mail.own_subject
+    fields = mail.fields
     if "date" in fields and not _DATE.search(fields["date"][0]):
         yield "DATE_MALFORMED"
     if "sender" in fields and fields["sender"][0] and "@" not in fields["sender"][0]:
         yield "SENDER_MALFORMED"
-    if "cc" not in fields and _undisclosed(mail):
-        yield "TO_UNDISCLOSED"
+    if mail.from_address and "message-id" in fields and not _MESSAGE_ID.match(fields["message-id"][0]):
+        yield "MESSAGE_ID_MALFORMED"
+    if first(fields, "x-mailer").startswith("Microsoft Outlook") and _is_unlike_outlook(mail):
+        yield "MAILER_FORGED"
+    if first(fields, "x-priority").startswith(("1", "2")):
+        yield "PRIORITY_HIGH"
     if "in-reply-to" in fields:
         yield "REPLY"
-    elif subject[:3].lower() == "re:" and "references" not in fields:
+    to = first(fields, "to")[:200].lower()
+    if "cc" not in fields and (addressed := _addressed(mail, to)):
+        yield addressed
+    yield from _subject(mail, to)
+
+
+def _is_unlike_outlook(mail: Mail) -> bool:
+    """Outlook gives HTML a plain twin, and Outlook Express names its MIME library."""
+    is_express = "Express" in mail.fields["x-mailer"][0] and "Mac" not in mail.fields["x-mailer"][0]
+    return mail.parts[0].kind == "text/html" or (is_express and "x-mimeole" not in mail.fields)
+
+
+def _addressed(mail: Mail, to: str) -> str:
+    if "to" not in mail.fields:
+        is_whole = mail.from_address and "date" in mail.fields and "message-id" in mail.fields
+        return "TO_UNDISCLOSED" if is_whole else ""
+    if "undisclosed" in to or to.startswith("recipients") or to.endswith(":;"):
+        return "TO_UNDISCLOSED"
+    if mail.from_address and to.rpartition("<")[2].rstrip(">") == mail.from_address:
+        return "" if is_from_list(mail) else "TO_SENDER"
+    return "TO_MALFORMED" if mail.from_address and to and "." not in to.partition("@")[2] else ""
+
+
+def _subject(mail: Mail, to: str) -> Iterator[str]:
+    subject, fields = mail.own_subject, mail.fields
+    unthreaded = "in-reply-to" not in fields and "references" not in fields and "message-id" in fields
+    if unthreaded and subject[:3].lower() == "re:" and not _QUOTE.search(mail.text, 0, 3000):
         yield "REPLY_FAKED"
     if len(subject) > 9 and subject.isupper() and subject.isascii():
         yield "SUBJECT_CAPITALS"
-    name = mail.from_name
-    if ("_" in name and "@" not in name) or ("]" in name and "[" not in name):
-        yield "NAME_ODD"
-
-
-def _undisclosed(mail: Mail) -> bool:
-    if "to" not in mail.fields:
-        return True
-    to = mail.fields["to"][0][:40].lower()
-    return "undisclosed" in to or to.startswith("recipients")
+    if "      " in mail.subject and _PADDED.search(mail.subject):
+        yield "SUBJECT_PADDED"
+    if "@" in subject and "@" in to and to.rpartition("<")[2].rstrip(">") in subject.lower():
+        yield "SUBJECT_HAS_ADDRESS"
+    if subject.count("\ufffd") + mail.from_name.count("\ufffd") > 2:
+        yield "HEADER_UNREADABLE"

@@ -1,21 +1,25 @@
-"""What can be told of a domain from its name alone."""
+"""Sort hosts into kinds, by the public lists and by what can be told from a name alone."""
 
 import re
 from functools import lru_cache
+from typing import Literal, NamedTuple
 
+from hamgate.features.domains import is_address, organisational_domain
+from hamgate.features.known import is_free_mail, is_rented, is_shared, is_shortener, is_well_known
 
-def names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+__all__ = ["Host", "is_free_mail", "looks_random", "read_host"]
 
+Kind = Literal["private", "address", "shortener", "rented", "shared", "known", "cheap", "random", "unknown"]
 
-_FREE_MAIL = names(
-    """126 163 aol foxmail gmail gmx googlemail hotmail icloud laposte libero live mail mailbox me msn naver
-    outlook proton protonmail qq rambler rediffmail seznam sina sohu tutanota web yahoo yandex yeah ymail"""
+_CHEAP_ENDINGS = frozenset(
+    """autos beauty bid biz boats bond buzz cam cf cfd click club cyou fun ga gq hair icu lat loan lol makeup
+    ml mom monster online pics pw quest rest sbs site skin space stream tk top website win work xyz""".split()
 )
-_CHEAP_ENDINGS = names(
-    """autos beauty bid biz boats bond buzz cam cf cfd click club cyou fun ga gq icu lat loan lol ml mom
-    monster online pics pw quest rest sbs site skin space stream tk top website win work xyz"""
-)
+# The lists have these as shorteners or rented names, but each leads only to one service or its customers.
+_ONE_SERVICE = (".amzn.to", ".awstrack.me", ".lnkd.in", ".myshopify.com", ".wp.me", ".youtu.be")
+_PRIVATE = re.compile(r"(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++|[^.\d\[][^.]*+")
+# Several letters that spell one sound in Polish, Hungarian, German, Dutch or English.
+_ONE_SOUND = re.compile(r"szcz|t?sch|[cdrs]z|[cz]s|[cpst]h|ck|ij|ght|pf|tz|ng")
 # Letter pairs that English, other European languages and pinyin seldom have inside a word.
 _ODD_PAIR = re.compile(
     r"(?=q[^uia\W]|[bcdfghjkmpvwxz][qx]|[bcfghjkpvwx][jz]|j[bcfghlmprtvwy]|v[bcfghkmnptw]|x[bdfgkmnrvw]"
@@ -24,19 +28,43 @@ _ODD_PAIR = re.compile(
 _CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{5}")
 
 
-def is_free_mail(domain: str) -> bool:
-    """Whether anyone can have an address at this organisational domain."""
-    return domain.partition(".")[0] in _FREE_MAIL
+class Host(NamedTuple):
+    """A host in a link or an address."""
+
+    domain: str
+    """Its organisational domain."""
+    kind: Kind
 
 
-def is_cheap(domain: str) -> bool:
-    return domain.rpartition(".")[2] in _CHEAP_ENDINGS
+@lru_cache(maxsize=8192)
+def read_host(host: str) -> Host:
+    domain = organisational_domain(host)
+    return Host(domain, _kind(host, domain))
 
 
-@lru_cache(maxsize=4096)
-def looks_random(domain: str) -> bool:
-    """Short names are often initials, so they never do."""
-    name = domain.partition(".")[0]
+def looks_random(name: str) -> bool:
+    """Whether a label looks like letters drawn at random. Short ones are often initials, so they never do."""
     if len(name) < 7 or name.startswith("xn--"):
         return False
-    return len(_ODD_PAIR.findall(name)) + bool(_CONSONANTS.search(name)) >= 2
+    sounds = _ONE_SOUND.sub("L", name)
+    return len(_ODD_PAIR.findall(sounds)) + bool(_CONSONANTS.search(sounds.lower())) >= 2
+
+
+def _kind(host: str, domain: str) -> Kind:
+    if _PRIVATE.fullmatch(host):
+        return "private"
+    if is_address(host):
+        return "address"
+    if f".{host}".endswith(_ONE_SERVICE):
+        return "shared"
+    if is_shortener(host):
+        return "shortener"
+    if is_rented(host):
+        return "rented"
+    if is_shared(host):
+        return "shared"
+    if is_well_known(domain):
+        return "known"
+    if looks_random(domain.partition(".")[0]):
+        return "random"
+    return "cheap" if domain.rpartition(".")[2] in _CHEAP_ENDINGS else "unknown"

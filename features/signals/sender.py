@@ -1,81 +1,115 @@
-"""Whether the names, addresses and signatures that a message gives for its sender agree."""
+"""What kind of address a message comes from, and whether its name, addresses and signatures agree."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hamgate.features.domains import organisation_of, organisational_domain
+from hamgate.features.domains import organisation_of
+from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
-from hamgate.features.signals.hosts import is_cheap, is_free_mail, looks_random
+from hamgate.features.names import read_name
+from hamgate.features.signals.claims import is_disproved, is_from_list, is_ours, is_signed
+from hamgate.features.signals.hosts import looks_random, read_host
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "FROM_FREE_MAIL": Signal(0.2, "From is at a free mail service"),
+    "FROM_WELL_KNOWN": Signal(-1.5, "From is at a well-known domain, and the links or a signature agree"),
+    "FROM_FREE_MAIL": Signal(0.5, "From is at a free mail service"),
     "FROM_RANDOM": Signal(2.0, "The domain in From looks like random letters"),
-    "FROM_CHEAP_DOMAIN": Signal(1.0, "The domain in From has an ending that spammers favour"),
+    "FROM_CHEAP_DOMAIN": Signal(1.5, "The domain in From has an ending that spammers favour"),
+    "FROM_RENTED": Signal(1.5, "From is at a name that anyone can rent"),
+    "FROM_MALFORMED": Signal(1.5, "From does not hold exactly one address with a full domain"),
+    "ADDRESS_RANDOM": Signal(1.0, "The sender's address starts with what looks like random letters"),
+    "ADDRESS_NUMBERED": Signal(0.5, "The sender's address at a free mail service has a long number"),
+    "FREE_MAIL_BULK": Signal(1.0, "It is only HTML, which the free mail service in From does not send"),
     "NAME_FITS_DOMAIN": Signal(-1.0, "The sender's name is in the sender's domain"),
-    "NAME_CLAIMS_DOMAIN": Signal(1.0, "The sender's name claims another domain"),
-    "NAME_CLAIMS_BRAND": Signal(1.5, "The sender's name claims a brand that the domain lacks"),
+    "NAME_UNRELATED": Signal(0.7, "Neither the sender's name nor the text has to do with the address"),
+    "NAME_ONLY_ROLE": Signal(1.0, "The sender's name is a function, such as Support, and does not say whose"),
+    "NAME_TITLED": Signal(1.0, "The sender's name starts with a title such as Mrs or Barrister"),
+    "NAME_ODD": Signal(1.0, "The sender's name is joined by underscores, or has stray marks"),
     "REPLY_TO_ELSEWHERE": Signal(0.2, "Replies go to another organisation"),
     "REPLY_TO_FREE_MAIL": Signal(1.5, "Replies go to another address, at a free mail service"),
     "ENVELOPE_ELSEWHERE": Signal(0.2, "The envelope sender is at another organisation"),
     "SIGNED_AS_AUTHOR": Signal(-1.0, "A DKIM signature names the sender's own domain"),
 }
 
-_BRAND = re.compile(
-    r"\b(?:adobe|amazon|apple|binance|coinbase|costco|dhl|docusign|dropbox|ebay|facebook|fedex|gmail|google"
-    r"|icloud|mcafee|metamask|microsoft|netflix|norton|paypal|rakuten|usps|walmart|wetransfer|whatsapp)"
-    r"(?:\b|(?=support|team|service))"
-)
-_NAMED_DOMAIN = re.compile(r"@([\w-]++(?>\.[\w-]++)++)|(?<![\w-])([\w-]++\.(?:com|net|org|gov|co\.\w\w))\b")
-_WORD = re.compile(r"[a-z0-9]{3,}")
+_OF_KIND = {"random": "FROM_RANDOM", "cheap": "FROM_CHEAP_DOMAIN", "rented": "FROM_RENTED"}
+_TITLES = frozenset("barr barrister madam miss mr mrs ms sgt".split())
 _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
-_SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
+_NUMBERED = re.compile(r"[a-z][._-]?\d{3}|\d[a-z]++\d")
+_ODD_NAME = re.compile(r"^[^@]*_[^@]*$|^[^\[]*\]|[!*#]|^[.,-]")
+_READ = 3000
 
 
 def find(mail: Mail) -> Iterator[str]:
-    fields, domain = mail.fields, mail.from_domain
-    listed = "list-post" in fields  # A mailing list rewrites the name, Reply-To and the envelope.
-    if "reply-to" in fields and not listed and (replies := _ADDRESS.findall(fields["reply-to"][0].lower())):
+    domain, listed = mail.from_domain, is_from_list(mail)
+    if "." not in domain and "@" in mail.header("from") and not mail.findings.internal:
+        yield "FROM_MALFORMED"
+    if is_ours(mail, domain) and not is_disproved(mail):
+        return  # The site's own forms and programs write all sorts of names and Reply-To fields.
+    if "reply-to" in mail.fields and not listed:
+        yield from _reply_to(mail)
+    if not domain:
+        return
+    for name in _author(mail.from_name[:80], mail.from_address[-120:]):
+        if name not in ("NAME_UNRELATED", "NAME_ONLY_ROLE") or not _text_names(mail, domain):
+            yield name
+    if (envelope := mail.context.envelope_sender) and not listed and organisation_of(envelope) != domain:
+        yield "ENVELOPE_ELSEWHERE"
+    if is_free_mail(domain):
+        if mail.parts[0].kind == "text/html" and "dkim-signature" not in mail.fields:
+            yield "FREE_MAIL_BULK"
+    elif not listed:
+        yield from _standing(mail, domain)
+
+
+def _standing(mail: Mail, domain: str) -> Iterator[str]:
+    """Anyone can write a well-known domain in From, so it counts only if more than From speaks for it."""
+    if signed := is_signed(mail):
+        yield "SIGNED_AS_AUTHOR"
+    if is_well_known(domain):
+        kinds = {read_host(host).kind for host in mail.link_hosts}
+        if signed or mail.authenticated or ("known" in kinds and kinds <= {"known", "shared"}):
+            yield "FROM_WELL_KNOWN"
+
+
+def _reply_to(mail: Mail) -> Iterator[str]:
+    if replies := _ADDRESS.findall(mail.fields["reply-to"][0].lower()):
         target = organisation_of(replies[-1])
         if replies[-1] != mail.from_address and is_free_mail(target):
             yield "REPLY_TO_FREE_MAIL"
-        elif target != domain:
+        elif mail.from_domain and target != mail.from_domain:
             yield "REPLY_TO_ELSEWHERE"
-    if not domain:
-        return
-    yield from _author(mail.from_name[:80], domain[-80:], listed)
-    if (envelope := mail.context.envelope_sender) and not listed and organisation_of(envelope) != domain:
-        yield "ENVELOPE_ELSEWHERE"
-    if "dkim-signature" in fields and not listed and not is_free_mail(domain) and _signed(mail):
-        yield "SIGNED_AS_AUTHOR"
+
+
+def _text_names(mail: Mail, domain: str) -> bool:
+    """Whether the subject or the end of the text, where people sign, spells the domain's name."""
+    text = f"{mail.own_subject}{mail.text[-_READ:]}".lower().replace(" ", "")
+    return domain.partition(".")[0] in text
 
 
 @lru_cache(maxsize=4096)
-def _author(name: str, domain: str, listed: bool) -> tuple[str, ...]:
-    name, found = name.lower(), []
-    free = is_free_mail(domain)
-    if free:
-        found.append("FROM_FREE_MAIL")
-    if is_cheap(domain):
-        found.append("FROM_CHEAP_DOMAIN")
-    if not free and "@" not in name and any(map(domain.rpartition(".")[0].__contains__, _WORD.findall(name))):
-        return (*found, "NAME_FITS_DOMAIN")
-    if looks_random(domain):
-        found.append("FROM_RANDOM")
-    if listed and " via " in name:
-        return tuple(found)
-    if "." in name and (claim := _NAMED_DOMAIN.search(name)):
-        if organisational_domain(claim[1] or claim[2]) != domain:
-            found.append("NAME_CLAIMS_DOMAIN")
-    elif _BRAND.search(name):
-        found.append("NAME_CLAIMS_BRAND")
-    return tuple(found)
+def _author(written: str, address: str) -> tuple[str, ...]:
+    """The signals that the display name and the address give by themselves."""
+    local, _, host = address.rpartition("@")
+    name, (domain, kind) = read_name(written), read_host(host)
+    free, known = is_free_mail(domain), is_well_known(domain)
+    fits = not free and "@" not in written and name.fits(host.rpartition(".")[0] if known else _label(domain))
+    named = name.fits(local)
+    tests = {
+        "FROM_FREE_MAIL": free,
+        "NAME_FITS_DOMAIN": fits and not name.brand,
+        "ADDRESS_NUMBERED": free and _NUMBERED.search(local),
+        "ADDRESS_RANDOM": not (named or known or fits) and local.isalnum() and looks_random(local),
+        "NAME_UNRELATED": name.own and not (fits or named or known),
+        "NAME_ONLY_ROLE": name.words and not (name.own or fits or known),
+        "NAME_TITLED": len(name.words) > 1 and name.words[0] in _TITLES,
+        "NAME_ODD": not fits and _ODD_NAME.search(written),
+    }
+    if kind in _OF_KIND and not (free or known or (fits and kind == "random")):
+        tests[_OF_KIND[kind]] = True
+    return tuple(signal for signal, found in tests.items() if found)
 
 
-def _signed(mail: Mail) -> bool:
-    """The signature is not verified here. It is taken at its word unless a trusted server says otherwise."""
-    if mail.authenticated is False:
-        return False
-    signers = filter(None, map(_SIGNER.search, mail.fields["dkim-signature"][:4]))
-    return any(organisational_domain(signer[1]) == mail.from_domain for signer in signers)
+def _label(domain: str) -> str:
+    return domain.partition(".")[0]

@@ -23,11 +23,21 @@ SIGNALS = {
     "SAYS_EASY_MONEY": Signal(0.6, "It offers easy money or credit"),
     "SAYS_EXCUSE": Signal(0.6, "It makes a bulk mailer's excuses for writing"),
     "SAYS_VICE": Signal(0.6, "It offers pills, sex or gambling"),
-    "SAYS_QR_CODE": Signal(0.6, "It asks the reader to scan a code"),
     "SAYS_SEVERAL": Signal(1.0, "It has more than one of the stock themes of fraud"),
+    "EXTORTION": Signal(5.0, "It claims to have spied on the reader, and asks for bitcoin"),
+    "QR_CODE_LURE": Signal(4.0, "It asks the reader to scan a code, or else lose an account"),
+}
+_PAIRS = {
+    "EXTORTION": ("BLACKMAIL", {"BITCOIN"}),
+    "QR_CODE_LURE": ("QR_CODE", {"THREAT", "MAILBOX"}),
 }
 
 
 def find(words: Words) -> list[str]:
-    themes = [f"SAYS_{theme}" for theme in themes_of(words.text)]
-    return [*themes, "SAYS_SEVERAL"] if len(themes) > 1 else themes
+    if not (themes := themes_of(words.text)):
+        return []
+    for signal, (theme, partners) in _PAIRS.items():
+        if theme in themes and not partners.isdisjoint(themes):
+            return [signal]
+    found = [f"SAYS_{theme}" for theme in themes if theme != "QR_CODE"]  # Tickets have codes too.
+    return [*found, "SAYS_SEVERAL"] if len(found) > 1 else found

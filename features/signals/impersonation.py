@@ -1,0 +1,204 @@
+"""Senders who pose as this site, as one of its people, or as a brand.
+
+Only the strongest finding is given, since they all tell of one fact. Each kind of fraud has innocent
+relatives, such as a namesake or a mailing list that returns our own post. Those get a weak signal or none.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from hamgate.features.domains import organisational_domain
+from hamgate.features.known import famous_names, is_free_mail, is_well_known
+from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, skeleton
+from hamgate.features.mail import Mail
+from hamgate.features.names import BRANDS, ROLES, Name, brand_in, read_name, words_of
+from hamgate.features.signals.claims import is_disproved, is_from_list, is_ours, is_signed
+from hamgate.features.signals.hosts import read_host
+from hamgate.features.signals.signal import Signal
+
+SIGNALS = {
+    "OWN_DOMAIN_FORGED": Signal(6.0, "It claims to come from this site, but it came from outside, unproved"),
+    "OWN_DOMAIN_LOOKALIKE": Signal(6.0, "The sender's domain is made to look like this site's"),
+    "NAME_CLAIMS_US": Signal(6.0, "The sender's name shows an address of this site, but the sender is outside"),
+    "PROTECTED_NAME": Signal(6.0, "It bears the name of someone at this site, but comes from outside"),
+    "BRAND_LOOKALIKE": Signal(5.0, "The sender's domain is made to look like a well-known one"),
+    "NAME_CLAIMS_BRAND": Signal(4.0, "The sender's name is a brand's, but the address is not"),
+    "BRAND_FORGED": Signal(3.0, "It claims to come from a brand, but a check or its links say otherwise"),
+    "NAME_CLAIMS_DOMAIN": Signal(1.5, "The sender's name shows another domain than the address has"),
+    "NAME_HAS_BRAND": Signal(1.5, "The sender's name has a well-known name that the address and links lack"),
+    "SUBJECT_HAS_BRAND": Signal(1.0, "The subject names a brand that the sender and the links lack"),
+    "OWN_DOMAIN_RELAYED": Signal(1.0, "It claims to come from this site, by way of a list or another service"),
+    "NAMESAKE": Signal(0.5, "The sender has the same name as someone at this site"),
+}
+
+_NAMED_DOMAIN = re.compile(r"@([\w-]++(?>\.[\w-]++)++)|(?<![\w.-])([\w-]++(?>\.[\w-]++)++)")
+_DOMAIN_ENDING = re.compile(r"\.(?:com|net|org|gov|com?\.\w\w)$")
+_ON_BEHALF = frozenset(["via", "through", "über", "uber"])
+_AUTOMATIC = re.compile(r"no.?reply|not.?reply|notif|calendar|invit")
+# A site's real providers often have "mail" or "web" after its name, so those two prove nothing.
+_AFFIXES = ROLES - {"mail", "email", "web"}
+
+
+def find(mail: Mail) -> Iterator[str]:
+    if mail.findings.internal or not (mail.from_name or mail.from_domain):
+        return
+    if is_ours(mail, mail.from_domain):
+        found = [_own_domain(mail)]
+    else:
+        name = read_name(mail.from_name[:80])
+        found = [_our_lookalike(mail, name), _named_domain(mail), _protected(mail, name), _brand(mail, name)]
+    if any(found):
+        yield max(filter(None, found), key=lambda signal: SIGNALS[signal].prior)
+
+
+def _own_domain(mail: Mail) -> str:
+    """With no check to go by, mail from our own domain is neither believed nor doubted."""
+    if not is_disproved(mail):
+        return ""
+    bulk = "list-unsubscribe" in mail.fields and mail.findings.domains and mail.findings.dmarc != "fail"
+    vouched = any(is_well_known(organisational_domain(signer)) for signer in mail.findings.signers)
+    relayed = is_from_list(mail) or bulk or (vouched and "sender" in mail.fields) or _is_calendar_reply(mail)
+    return "OWN_DOMAIN_RELAYED" if relayed else "OWN_DOMAIN_FORGED"
+
+
+def _our_lookalike(mail: Mail, name: Name) -> str:
+    if not mail.context.own_domains or not mail.from_domain or _is_acquainted(mail):
+        return ""
+    likeness = _likeness(mail.from_address.rpartition("@")[2][-120:], mail.context.own_domains)
+    # A firm whose name is one letter from ours writes that name, and a fraud writes ours.
+    label = mail.from_domain.partition(".")[0]
+    if likeness == "near" and label in (*name.words, *words_of(f"{mail.own_subject} {mail.text[-400:]}")):
+        return ""
+    return "OWN_DOMAIN_LOOKALIKE" if likeness else ""
+
+
+@lru_cache(maxsize=4096)
+def _likeness(host: str, own_domains: frozenset[str]) -> str:
+    """ "same" if the host reads as one of ours, "near" if its name is one edit away, and otherwise ""."""
+    domain = organisational_domain(host)
+    label, found = domain.partition(".")[0], ""
+    if is_well_known(domain) or is_free_mail(domain):
+        return ""
+    for ours in map(organisational_domain, own_domains):
+        name, _, ending = ours.partition(".")
+        if label == name:  # Under another ending it is often a sister firm, unless the ending is a misprint.
+            if len(ending) > 2 and len(domain) < len(ours) and one_edit_apart(domain, ours):
+                return "same"
+        elif len(name) > 3 and skeleton(label).replace("-", "") == skeleton(name).replace("-", ""):
+            return "same"
+        elif f".{host}".find(f".{ours}.") >= 0 or _is_affixed(label, name, ending):
+            return "same"
+        elif len(name) > 4 and one_edit_apart(label, name):
+            found = "near"
+    return found
+
+
+def _is_affixed(label: str, name: str, ending: str = "") -> bool:
+    """Whether the label is the name with words such as "secure" or "support" around it."""
+    before, found, after = ascii_skeleton(label).partition(ascii_skeleton(name))
+    start = len(label) - len(after)
+    affixes = [*label[: len(before)].split("-"), *label[start:].split("-")]
+    plain = len(name) > 3 and found and label != name
+    return bool(plain) and all(not word or word in _AFFIXES or word == ending for word in affixes)
+
+
+def _named_domain(mail: Mail) -> str:
+    """Lists and sharing services put their user's address in the name, and say "via"."""
+    if "." not in mail.from_name:
+        return ""
+    written, found = latin(mail.from_name[:200]), ""
+    relayed = is_from_list(mail) or _is_service(mail, read_name(mail.from_name[:80]))
+    for address, bare in () if relayed else _NAMED_DOMAIN.findall(written):
+        domain = organisational_domain(address or bare)
+        if is_ours(mail, domain) and (address or not _is_acquainted(mail)):
+            return "NAME_CLAIMS_US"
+        if domain != mail.from_domain and (address or _DOMAIN_ENDING.search(bare)):
+            found = "NAME_CLAIMS_DOMAIN"
+    return found if not is_well_known(mail.from_domain) else ""
+
+
+def _protected(mail: Mail, name: Name) -> str:
+    shapes = set(ascii_skeleton(" ".join(name.words)).split()) if mail.context.protected_names else set()
+    if not shapes or not any(words <= shapes for words in _protected_words(mail.context.protected_names)):
+        return ""
+    # A real namesake has an address with that name at an employer, and asks for replies there.
+    local = mail.from_address.partition("@")[0]
+    employer = not is_free_mail(mail.from_domain) and read_host(mail.from_domain).kind in ("known", "unknown")
+    namesake = employer and name.fits(local) and not is_disproved(mail) and "reply-to" not in mail.fields
+    relayed = is_from_list(mail) or _is_service(mail, name) or _is_calendar_reply(mail)
+    return "NAMESAKE" if namesake or relayed or mail.findings.correspondent else "PROTECTED_NAME"
+
+
+@lru_cache(maxsize=16)
+def _protected_words(names: tuple[str, ...]) -> list[set[str]]:
+    """Initials are left out, so that "Bob J. Stone" and "Stone, Bob" are the same person."""
+    each = [{ascii_skeleton(word) for word in words_of(name) if len(word) > 1} for name in names]
+    return [words for words in each if words]
+
+
+def _brand(mail: Mail, name: Name) -> str:
+    domain = mail.from_domain
+    label, known = domain.partition(".")[0], is_well_known(domain)
+    if label in BRANDS and not is_free_mail(domain) and (known or read_host(domain).kind == "unknown"):
+        return "BRAND_FORGED" if name.brand and _is_contradicted(mail) else ""
+    if known and (is_signed(mail) or mail.authenticated or (name.brand and name.brand in label)):
+        return ""
+    if domain and not known and _imitates_brand(label[:63], label in name.words):
+        return "BRAND_LOOKALIKE"
+    if _is_service(mail, name):
+        return ""
+    if name.is_only_brand:
+        return "NAME_CLAIMS_BRAND"
+    if name.fits(label) and not is_free_mail(domain) and not (name.brand and name.brand in label):
+        return ""
+    claimed = name.brand or famous_names().get(ascii_skeleton("".join(name.own)), "")
+    if claimed and not _links_name(mail, claimed):
+        return "NAME_HAS_BRAND"
+    if "in-reply-to" in mail.fields or known:
+        return ""
+    mentioned = brand_in(words_of(mail.own_subject[:100]))
+    return "SUBJECT_HAS_BRAND" if mentioned and not _links_name(mail, mentioned) else ""
+
+
+@lru_cache(maxsize=4096)
+def _imitates_brand(label: str, is_own_name: bool) -> bool:
+    shape = skeleton(label)
+    if len(shape) > 5 and famous_names().get(shape, label) != label:
+        return True
+    affixed = any(_is_affixed(label, brand) for brand in BRANDS if len(label) > len(brand) and brand in label)
+    misspelt = not is_own_name and any(one_edit_apart(label, brand) for brand in BRANDS if len(brand) > 5)
+    return affixed or misspelt
+
+
+def _is_contradicted(mail: Mail) -> bool:
+    """Whether a check, or else a link that leads to no well-known domain, belies a brand's domain in From."""
+    if mail.authenticated is not None or is_signed(mail):
+        return is_disproved(mail)
+    kinds = {host.kind for host in map(read_host, mail.link_hosts) if host.domain != mail.from_domain}
+    # Brands have lesser domains of their own, which show among the many links of their real mail.
+    innocent = {"known", "shared", "unknown"} if len(mail.content.links) > 5 else {"known", "shared"}
+    return not kinds <= innocent
+
+
+def _links_name(mail: Mail, brand: str) -> bool:
+    """Whether there are links, and the first leads to the brand's own site."""
+    return bool(mail.link_hosts) and read_host(mail.link_hosts[0]).domain.partition(".")[0] == brand
+
+
+def _is_service(mail: Mail, name: Name) -> bool:
+    """Whether a service sends in its user's name, as a shared document or a ticket does."""
+    domain = mail.from_domain
+    if not domain or is_free_mail(domain) or is_disproved(mail):
+        return False
+    if not _ON_BEHALF.isdisjoint(name.words):
+        return True
+    return is_well_known(domain) and _AUTOMATIC.search(mail.from_address) is not None
+
+
+def _is_acquainted(mail: Mail) -> bool:
+    return mail.findings.correspondent or mail.findings.correspondent_domain
+
+
+def _is_calendar_reply(mail: Mail) -> bool:
+    return any("reply" in file.traits for file in mail.files)
