@@ -56,11 +56,43 @@ policy: {}
 # Clients that may connect, besides this machine: [192.0.2.0/24].
 trusted_networks: []
 
-# Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed.
+# Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed, where they
+# stand above your server's Received field.
 trusted_authserv: []
 
-# The DNS server for DKIM keys, as ADDRESS:PORT; null is the system's.
+# The DNS resolver for every look-up, as ADDRESS or ADDRESS:PORT; null is the system's.
 resolver: null
+
+checks:
+  # Check SPF, DKIM, DMARC, ARC, reverse DNS and HELO whenever the mail server names the client.
+  authentication: true
+  # Seconds that all the DNS look-ups for one message may take. A later answer is no evidence.
+  timeout: 3
+  # Your own servers that take mail from outside and pass it on, such as a backup MX: [192.0.2.25].
+  # For their mail, the client is read from their Received field.
+  gateways: []
+
+# DNS lists to ask: spamhaus-zen, spamhaus-dbl, surbl, uribl, dnswl, mailspike, or one of your own
+# as {zone: list.example, of: client, weight: 3}. Read their terms first.
+dns_lists: []
+
+clamav:
+  # Where clamd listens, such as unix:/run/clamav/clamd.ctl. null scans nothing.
+  address: null
+  # Larger mail is marked as not scanned. Keep it within clamd's StreamMaxLength and MaxFileSize.
+  max_size: 25 MB
+  # Seconds that one scan may take.
+  timeout: 20
+
+outgoing:
+  # The folder of signing keys, each named DOMAIN.SELECTOR.key. null is dkim/ in the state folder.
+  dkim_keys: null
+  # How long to remember whom your people wrote to, as keyed hashes. 0 remembers nobody.
+  correspondent_days: 365
+  # How long to remember their Message-IDs, by which replies and real bounces are known.
+  message_days: 60
+  # Alert when one account sends this many spam messages within an hour. 0 never alerts.
+  spam_alert: 5
 
 # Our name in greetings; null is this machine's.
 hostname: null

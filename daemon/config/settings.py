@@ -9,6 +9,13 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from hamgate.daemon.config import values as v
 from hamgate.daemon.config.bot import BotSettings
+from hamgate.daemon.config.checks import (
+    CheckSettings,
+    ClamavSettings,
+    DnsLists,
+    OutgoingSettings,
+    ResolverAddress,
+)
 from hamgate.daemon.config.listeners import MilterSettings, Networks, SpamdSettings
 from hamgate.daemon.config.listeners import Network as Network
 from hamgate.daemon.config.values import Section, typed
@@ -193,9 +200,16 @@ class Settings(Section):
     trusted_networks: Networks = ()
     """Clients that may connect, besides this machine: [192.0.2.0/24]."""
     trusted_authserv: Annotated[tuple[Annotated[str, v.Lower], ...], v.Listed] = ()
-    """Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed."""
-    resolver: v.Listen = None
-    """The DNS server for DKIM keys, as ADDRESS:PORT; null is the system's."""
+    """Names of your own servers whose Authentication-Results (SPF, DKIM, DMARC) are believed, where they
+    stand above your server's Received field."""
+    resolver: ResolverAddress = None
+    """The DNS resolver for every look-up, as ADDRESS or ADDRESS:PORT; null is the system's."""
+    checks: CheckSettings = typed({})
+    dns_lists: DnsLists = ()
+    """DNS lists to ask: spamhaus-zen, spamhaus-dbl, surbl, uribl, dnswl, mailspike, or one of your own as
+    {zone: list.example, of: client, weight: 3}. Read their terms first."""
+    clamav: ClamavSettings = typed({})
+    outgoing: OutgoingSettings = typed({})
     hostname: v.HeaderText | None = None
     """Our name in greetings; null is this machine's."""
     database: str | None = Field(default=None, repr=False)

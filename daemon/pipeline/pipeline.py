@@ -10,7 +10,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from hamgate.daemon.checks.dkim import signed_by_author
+from hamgate.daemon.checks.service import Checks
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core import logs
 from hamgate.daemon.core.addresses import plain
@@ -43,6 +43,7 @@ class Pipeline:
         """`busy` says whether so much mail is coming in that held messages should share a sync to disk."""
         self.screener, self.counters, self._store = screener, counters, store
         self._recorder = Recorder(store)
+        self._checks = Checks(screener.settings, store, self._recorder.alert)
         self._holder = Holder(store.quarantine, busy)
         screener.deadline = self._deadline = Deadline(screener.settings.scoring.timeout)
         self.refresh(screener.settings)
@@ -52,6 +53,7 @@ class Pipeline:
         self.settings, self._deadline.seconds = settings, settings.scoring.timeout
         self._bot_addresses = settings.bot.addresses(settings.domains)
         self.screener.refresh(settings)
+        self._checks.refresh(settings)
 
     def is_for_bot(self, recipient: str) -> bool:
         return plain(recipient) in self._bot_addresses
@@ -82,16 +84,18 @@ class Pipeline:
     async def _screen(self, envelope: Envelope, raw: bytes, recipients: Sequence[str]) -> Screened:
         screener, began = self.screener, time.monotonic()
         screened = screener.parse(envelope, raw)
+        mail, seconds = screened.mail, time.monotonic() - began
+        findings, screened.fields, screened.forged_results = await self._checks.incoming(envelope, raw, mail)
+        mail.add_findings(findings)
+        began = time.monotonic()
         screener.score(screened)
         screener.decide(screened, recipients)
-        self.counters.add("scoring_seconds", time.monotonic() - began)
+        self.counters.add("scoring_seconds", seconds + time.monotonic() - began)
         self.counters.add("screened")
         if screened.failure:
             self.fault("unscored", "Scoring failed for a message; the log has the details.")
-        mail = screened.mail
-        if any(one.cause.ignored_entry for one in screened.decisions) and mail.authenticated is None:
-            proved = await asyncio.to_thread(signed_by_author, raw, mail.from_address, self.settings.resolver)
-            mail.add_findings(mail.context.findings._replace(aligned=proved or None))
+        if mail.authenticated is None and any(one.cause.ignored_entry for one in screened.decisions):
+            mail.add_findings(await self._checks.prove(raw, mail))
             screener.decide(screened, recipients)
         return screened
 
@@ -129,17 +133,28 @@ class Pipeline:
         ]
         if not events:
             return
-        shown, keep = "", False
+        shown, kinds = "", set()
         for event in events:
             shown += f" to=<{event.recipient}> action={event.action} outcome={event.outcome}"
+            kinds.add(event.outcome)
             self.counters.add(f"outcome:{event.outcome}")
             if event.outcome != "deferred":
                 self.counters.add(f"action:{event.action}")
-                keep = keep or event.outcome != "held"
-        keep = keep and self.settings.retention.copy_days > 0 and not screened.failure
-        self._recorder.add(events, Copy(screened.id, now, screened.mail.excerpt()) if keep else None)
+        self._recorder.add(events, self._copy(screened, now) if kinds - {"held", "deferred"} else None)
+        if kinds & (
+            {"delivered"} if screened.envelope.outgoing else {"delivered", "held", "rejected", "scored"}
+        ):
+            self._checks.remember(
+                screened.envelope, screened.mail, screened.score and screened.score.probability
+            )
         score = f"{screened.score.probability:.4f}" if screened.score else "unscored"
         logs.line(now, f"id={screened.id} probability={score} size={event.size} from=<{event.sender}>{shown}")
+
+    def _copy(self, screened: Screened, now: float) -> Copy | None:
+        """The scored part of incoming mail, which is kept so that it can be explained and labelled."""
+        if not self.settings.retention.copy_days or screened.failure or screened.envelope.outgoing:
+            return None
+        return Copy(screened.id, now, screened.mail.excerpt())
 
     def fault(self, kind: str, text: str) -> None:
         """Count one of `counters.FAULTS`, and alert the admin."""
@@ -148,4 +163,5 @@ class Pipeline:
 
     def close(self) -> None:
         self._deadline.close()
+        self._checks.close()
         self._recorder.close()

@@ -33,7 +33,7 @@ def event_row(
         client=envelope.client,
         bands=decision.bands,
         reasons=decision.reasons,
-        findings=mail.context.findings,
+        findings=mail.findings,
         shadow=shadow,
     )
 

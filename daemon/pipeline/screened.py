@@ -23,6 +23,10 @@ class Screened:
     """If the message could not be parsed, this holds as much of its header as could be."""
     failure: BaseException | None = None
     """What stopped parsing or scoring, if anything did."""
+    fields: str = ""
+    """The header fields that the checks want on top of the message."""
+    forged_results: tuple[int, ...] = ()
+    """Which of its Authentication-Results fields the checks found to be forged."""
     score: Score | None = None
     decisions: list[Decision] = field(default_factory=list)
     """One for each different recipient, apart from the bot."""

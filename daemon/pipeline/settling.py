@@ -16,8 +16,8 @@ _REJECTED = Outcome("rejected", "550 5.7.1 Refused as spam")
 def settle(screened: Screened, settings: Settings, abilities: Abilities) -> Disposition:
     """Mail whose outcome is "held" has yet to be written. This may soften `screened.decisions`."""
     decisions = screened.decisions
-    if screened.failure and settings.scoring.on_failure == "defer" and not settings.shadow:
-        return Disposition([], {one.recipient: Outcome.local_fault("scoring failed") for one in decisions})
+    if settings.scoring.on_failure == "defer" and not settings.shadow and (failure := _failure(screened)):
+        return Disposition([], {one.recipient: Outcome.local_fault(failure) for one in decisions})
     if screened.envelope.queued:
         decisions = [_without_bounce(decision) for decision in decisions]
     outcomes = _withheld(decisions, abilities) if abilities.can_hold and not settings.shadow else {}
@@ -33,7 +33,7 @@ def settle(screened: Screened, settings: Settings, abilities: Abilities) -> Disp
         if decision.recipient not in outcomes:
             key = None if abilities.one_copy else (decision.action, decision.bands, decision.probability)
             if key not in deliveries:
-                deliveries[key] = _delivery(screened.id, decision, settings)
+                deliveries[key] = _delivery(screened, decision, settings)
             deliveries[key].recipients.append(decision.recipient)
     return Disposition(list(deliveries.values()), outcomes)
 
@@ -41,6 +41,12 @@ def settle(screened: Screened, settings: Settings, abilities: Abilities) -> Disp
 def points_of(decision: Decision) -> float:
     """The score as SpamAssassin's clients expect it, with spam starting at 5.0."""
     return stamp.points(decision.probability, decision.bands.lowest, decision.action != "deliver")
+
+
+def _failure(screened: Screened) -> str:
+    if screened.failure:
+        return "scoring failed"
+    return "the virus scan failed" if screened.mail.findings.virus_scan == "failed" else ""
 
 
 def _without_bounce(decision: Decision) -> Decision:
@@ -65,9 +71,17 @@ def _like(decision: Decision, mildest: Decision) -> Decision:
     return decision._replace(action=mildest.action, bands=mildest.bands, cause=Cause("other_recipient"))
 
 
-def _delivery(message: str, decision: Decision, settings: Settings) -> Delivery:
-    trace = stamp.trace_header(decision.probability, message, decision.model, decision.action)
+def _delivery(screened: Screened, decision: Decision, settings: Settings) -> Delivery:
+    """Outgoing mail gets only its signature: an edit would break that, and our verdict is nobody else's."""
+    outgoing = screened.envelope.outgoing
+    if outgoing and (decision.action == "deliver" or settings.shadow):
+        return Delivery([], decision, 0.0, screened.fields, None, rename=False)
+    trace = stamp.trace_header(decision.probability, screened.id, decision.model, decision.action)
     if settings.shadow:
         return Delivery([], decision, 0.0, trace, None, rename=False)
-    score, tag = points_of(decision), None if decision.action == "deliver" else settings.subject_tag
-    return Delivery([], decision, score, stamp.verdict_headers(score) + trace, tag, rename=True)
+    points, tag = (
+        points_of(decision),
+        None if outgoing or decision.action == "deliver" else settings.subject_tag,
+    )
+    headers = screened.fields + stamp.verdict_headers(points) + trace
+    return Delivery([], decision, points, headers, tag, not outgoing, screened.forged_results)

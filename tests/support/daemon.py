@@ -35,6 +35,7 @@ class Daemon:
             "listen": f"127.0.0.1:{self.port}",
             "web": {"listen": None},
             "domains": ["example.com"],
+            "checks": {"authentication": False},  # No test may ask a real DNS server.
             **settings,
         }
         self.config.write_text(yaml.safe_dump(self.settings))
