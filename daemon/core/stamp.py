@@ -1,19 +1,30 @@
 """Put our verdict in front of a message, and rename any verdict that it came with.
 
-Nothing else changes, and nothing from the message goes into our headers: people's Sieve rules
-search them for words such as "yes". X-Hamgate comes last, so a message that opens with a
-continuation line can extend only that.
+Nothing else changes, and nothing from the message goes into our verdict fields, because people's Sieve
+rules search them for words such as "yes". X-Hamgate comes last, so a message that opens with a
+continuation line can extend only that field.
 """
 
+import itertools
 import math
 import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 
 REQUIRED = 5.0
-Pieces = tuple[bytes | memoryview, ...]
+"""The number of points from which SpamAssassin's clients take a message for spam."""
+RENAMED = b"X-Original-"
+VERDICT_NAMES = rb"x-spam(?:-status|-flag|-score|-level)?|x-hamgate"
+RESULTS_NAME = b"authentication-results"
+SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
+Pieces = Iterable[bytes | memoryview]
+"""The bytes of a message, in order. They can be iterated more than once."""
 
+_BLOCK_BYTES = 64 << 10
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-_VERDICT = re.compile(rb"(?i)(?<![^\r\n])(?=(?:x-spam(?:-status|-flag|-score|-level)?|x-hamgate)[ \t]*:)")
-_SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
+_LINE_BREAK = re.compile(rb"[\r\n]")
+_VERDICT = re.compile(rb"(?i)(?<![^\r\n])(?=(?:%b)[ \t]*:)" % VERDICT_NAMES)
+_RESULTS = re.compile(rb"(?im)^(?=%b[ \t]*:)" % RESULTS_NAME)
 
 
 def _logit(probability: float) -> float:
@@ -22,7 +33,7 @@ def _logit(probability: float) -> float:
 
 
 def points(probability: float | None, spam_from: float, spam: bool) -> float:
-    """Log-odds, shifted so that spam starts at 5.0. They never contradict a list entry's verdict."""
+    """Return log odds, shifted so that spam starts at 5.0 and clamped so that they agree with `spam`."""
     value = 0.0 if probability is None else round(REQUIRED + _logit(probability) - _logit(spam_from), 1)
     return max(value, REQUIRED) if spam else min(value, REQUIRED - 0.1) + 0.0
 
@@ -33,7 +44,7 @@ def trace_header(probability: float | None, message: str, model: str, action: st
 
 
 def verdict_headers(score: float) -> str:
-    """SpamAssassin's headers for a score in points."""
+    """Return SpamAssassin's header fields for a score in points."""
     spam = score >= REQUIRED
     stars = "*" * min(int(score), 50)
     return (
@@ -43,23 +54,60 @@ def verdict_headers(score: float) -> str:
 
 
 def header_end(raw: bytes) -> int:
-    """Where the blank line after the headers starts."""
+    """Return where the blank line after the header starts."""
     if raw.startswith((b"\r\n", b"\n")):
         return 0
     blank = _BLANK_LINE.search(raw)
     return blank.start() + 1 if blank else len(raw)
 
 
-def stamp(raw: bytes, headers: str, subject_tag: str | None = None, *, rename: bool = True) -> Pieces:
-    """The message to pass on, in pieces, so that a large body is not copied."""
-    end = header_end(raw)
-    head = raw[:end]
-    if rename and (b"x-spam" in (lower := head.lower()) or b"x-hamgate" in lower):
-        head = _VERDICT.sub(b"X-Original-", head)
-    if subject_tag:
-        tag = subject_tag.encode()
-        if not (subject := _SUBJECT.search(head)):
-            headers = f"Subject: {subject_tag}\r\n{headers}"
-        elif not head.startswith(tag, subject.end()):
-            head = b"%b%b %b" % (head[: subject.end()], tag, head[subject.end() :])
-    return headers.encode(), head, memoryview(raw)[end:]
+@dataclass(slots=True)
+class Stamped:
+    """A message as we pass it on. Iterating gives our fields, its header in blocks, and then its body.
+
+    The blocks are edited as they are asked for and the body is not copied, so no size of either costs memory.
+    """
+
+    raw: bytes
+    headers: str
+    subject_tag: str | None
+    rename: bool
+    forged_results: Collection[int]
+
+    def __iter__(self) -> Iterator[bytes | memoryview]:
+        raw, end = self.raw, header_end(self.raw)
+        headers, tag, tag_at = self.headers, (self.subject_tag or "").encode(), -1
+        if tag and not (subject := SUBJECT.search(raw, 0, end)):
+            headers = f"Subject: {self.subject_tag}\r\n{headers}"
+        elif tag and subject and not raw.startswith(tag, subject.end()):
+            tag_at = subject.end()
+        yield headers.encode()
+        start, numbers = 0, itertools.count(1)
+        while start < end:
+            line_break = _LINE_BREAK.search(raw, start + _BLOCK_BYTES, end)
+            stop = line_break.start() if line_break else end
+            block = raw[start:stop]
+            if start < tag_at <= stop:
+                block = b"%b%b %b" % (raw[start:tag_at], tag, raw[tag_at:stop])
+            yield self._renamed(block, numbers)
+            start = stop
+        yield memoryview(raw)[end:]
+
+    def _renamed(self, block: bytes, numbers: Iterator[int]) -> bytes:
+        if self.rename and (b"x-spam" in (lower := block.lower()) or b"x-hamgate" in lower):
+            block = _VERDICT.sub(RENAMED, block)
+        if self.forged_results:
+            block = _RESULTS.sub(lambda _: RENAMED if next(numbers) in self.forged_results else b"", block)
+        return block
+
+
+def stamp(
+    raw: bytes,
+    headers: str,
+    subject_tag: str | None = None,
+    *,
+    rename: bool = True,
+    forged_results: Collection[int] = (),
+) -> Stamped:
+    """`forged_results` says which Authentication-Results fields to rename, counting from 1 at the top."""
+    return Stamped(raw, headers, subject_tag, rename, forged_results and frozenset(forged_results))

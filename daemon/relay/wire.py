@@ -105,9 +105,10 @@ def _stuff(text: bytes) -> bytes:
 def encode_data(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
     """What follows a 354, through the final dot, in chunks of about CHUNK bytes."""
     pending: list[bytes | memoryview] = [b"\r\n"]  # that of the DATA line; `skip` drops it
-    skip = 2
+    skip, waiting = 2, 0
     for piece in pieces:
-        while len(piece) > CHUNK:
+        while waiting + len(piece) > CHUNK:
+            waiting = 0
             view = memoryview(piece)
             chunk, piece = bytes(view[:CHUNK]), view[CHUNK:]
             safe = chunk.rstrip(b"\r\n.")  # cut where no line end or dot is split from its neighbours
@@ -116,5 +117,6 @@ def encode_data(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
                 pending, skip = [], 0
             pending.append(chunk[len(safe) :])
         pending.append(piece)
+        waiting += len(piece)
     text = b"".join(pending)
     yield _stuff(text if text.endswith(b"\r\n") else text + b"\r\n")[skip:] + b".\r\n"

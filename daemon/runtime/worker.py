@@ -13,6 +13,7 @@ from hamgate.daemon.core.counters import Counters
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.listeners.clients import DRAIN_SECONDS, Clients
+from hamgate.daemon.listeners.milter.server import MilterProtocol
 from hamgate.daemon.listeners.smtp.delivery import Courier
 from hamgate.daemon.listeners.smtp.dialogue import LmtpDialogue, SmtpDialogue
 from hamgate.daemon.pipeline.pipeline import Pipeline
@@ -60,6 +61,7 @@ async def work(
     protocols: dict[str, Callable[[], asyncio.Protocol]] = {
         "listen": lambda: SmtpDialogue(clients, courier, name, tls),
         "lmtp.listen": lambda: LmtpDialogue(clients, courier, name, tls),
+        "milter.listen": lambda: MilterProtocol(clients, pipeline),
         "spamd.listen": lambda: _spamd(clients, pipeline, installation),
     }
     servers = [

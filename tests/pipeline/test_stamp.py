@@ -74,7 +74,8 @@ def test_stamping_changes_only_the_names_of_verdict_headers():
     names = {name.lower().encode() for name in VERDICTS}
     for _ in range(20_000):
         raw = b"".join(rng.choices(atoms, k=rng.randrange(25)))
-        ours, head, body = stamp.stamp(raw, "X-Hamgate: ours\r\n")
+        ours, *blocks, body = stamp.stamp(raw, "X-Hamgate: ours\r\n")
+        head = b"".join(blocks)
         assert ours == b"X-Hamgate: ours\r\n" and head.replace(b"X-Original-", b"") + body == raw
         assert not body or bytes(body).startswith((b"\n", b"\r\n"))
         assert not re.search(rb"(^|\n)\r?\n", head)

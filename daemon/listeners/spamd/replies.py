@@ -42,12 +42,12 @@ def verdict(
 
 def _rewritten(preamble: bytes, raw: bytes, delivery: Delivery, *, whole: bool) -> stamp.Pieces:
     """Our headers take the message's own line ends."""
-    ours, head, rest = delivery.apply(raw)
+    ours, *head, rest = delivery.apply(raw)
     if raw[: raw.find(b"\n") + 1][-2:] != b"\r\n":
         ours = bytes(ours).replace(b"\r\n", b"\n")
     if not whole and (end := _END_FOR_SPAMC.search(raw)):
         rest = rest[: len(rest) - (len(raw) - end.end())]
-    return preamble, ours, head, rest
+    return preamble, ours, *head, rest
 
 
 def _reasons(decision: Decision) -> list[tuple[str, float]]:
