@@ -130,12 +130,14 @@ def _summed_up(findings: Findings, results: list[Result], from_domain: str) -> F
     if not aligned and words.get("dmarc") != "fail" and "temperror" in words.values():
         aligned = None
     return findings._replace(
+        reported=True,
         aligned=aligned,
         signers=tuple(domain for method, domain in passed if method == "dkim"),
         spf_domain=next((domain for method, domain in passed if method == "spf"), ""),
         spf=words.get("spf", ""),
         dkim=words.get("dkim", ""),
         dmarc=words.get("dmarc", ""),
+        dmarc_policy="",
         arc=words.get("arc", ""),
         forwarded=words.get("arc") == "pass",
     )

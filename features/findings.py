@@ -22,6 +22,10 @@ class Findings(NamedTuple):
 
     checked: bool = False
     """Whether the daemon has settled the sender's authentication, so that the header is not read for it."""
+    reported: bool = False
+    """Whether the results are those of a trusted server, and not of our own checks."""
+    genuine_results: int = 0
+    """How many Authentication-Results fields, from the top, were written inside the site."""
     aligned: bool | None = None
     """True if SPF or DKIM proved the domain in From, False if both were checked and neither did, and None
     if that is not known, as after a DNS failure."""

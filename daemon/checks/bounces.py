@@ -9,7 +9,7 @@ import time
 
 from hamgate.daemon.checks.correspondents import MESSAGE_ID
 from hamgate.daemon.checks.memory import Memory
-from hamgate.daemon.checks.names import is_own
+from hamgate.daemon.checks.names import is_own, server_names
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import plain
 from hamgate.features import Mail, arrival_time
@@ -69,5 +69,5 @@ def _quoted_header(raw: bytes) -> bytes:
 def _names_us(fields: Fields, settings: Settings) -> bool:
     traces = [*fields.get("received", ()), *fields.get("dkim-signature", ())]
     hosts = {host for trace in traces for host in _HANDLER.findall(trace.lower())}
-    servers = {settings.name.lower(), *settings.trusted_authserv}
+    servers = server_names(settings)
     return any(host in servers or is_own(host, settings) for host in hosts)

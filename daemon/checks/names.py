@@ -16,6 +16,11 @@ def is_own(domain: str, settings: Settings) -> bool:
     return f".{domain}".endswith(_endings(settings.domains))
 
 
+def server_names(settings: Settings) -> frozenset[str]:
+    """The names under which the site's own servers write header fields."""
+    return frozenset([settings.name.lower(), *settings.trusted_authserv])
+
+
 @lru_cache(maxsize=4)
 def _endings(domains: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f".{ascii_domain(domain)}" for domain in domains)

@@ -27,20 +27,17 @@ class Outgoing:
     """The signing keys and the state of the accounts."""
 
     def __init__(self, settings: Settings, memory: Memory, alert: Alert) -> None:
-        self._settings, self._memory, self._alert = settings, memory, alert
+        self.settings, self._memory, self._alert = settings, memory, alert
         self._accounts = Accounts(alert)
         self._keys: dict[str, list[signing.KeyFile]] = {}
         self._rescan_at = 0.0
-
-    def refresh(self, settings: Settings) -> None:
-        self._settings = settings
 
     async def sign(self, envelope: Envelope, raw: bytes, mail: Mail) -> str:
         """The DKIM-Signature fields for a message."""
         try:
             if (now := time.monotonic()) > self._rescan_at:
                 self._rescan_at = now + _RESCAN_SECONDS
-                self._keys = signing.find_keys(signing.key_folder(self._settings))
+                self._keys = signing.find_keys(signing.key_folder(self.settings))
             if not self._keys or self._is_passing_through(envelope, mail):
                 return ""
             if len(raw) > _LARGE:
@@ -51,7 +48,7 @@ class Outgoing:
             return ""
 
     def remember(self, envelope: Envelope, mail: Mail, probability: float | None) -> None:
-        settings, limit = self._settings, self._settings.outgoing.spam_alert
+        settings, limit = self.settings, self.settings.outgoing.spam_alert
         account = (envelope.login or envelope.sender or "").lower()
         is_ours = bool(envelope.login) or not settings.domains or self._is_own(mail.from_address)
         is_forwarded = not is_ours or self._is_passing_through(envelope, mail)
@@ -66,7 +63,7 @@ class Outgoing:
         )
 
     def _is_own(self, address: str) -> bool:
-        return is_own(ascii_domain(domain_of(address)), self._settings)
+        return is_own(ascii_domain(domain_of(address)), self.settings)
 
     def _is_passing_through(self, envelope: Envelope, mail: Mail) -> bool:
         """Whether this came from outside under the same From, and a local rule is now forwarding it.
@@ -75,7 +72,7 @@ class Outgoing:
         """
         if envelope.login or "x-hamgate" not in mail.fields:
             return False
-        author, name = ascii_domain(domain_of(mail.from_address)), self._settings.name.lower()
+        author, name = ascii_domain(domain_of(mail.from_address)), self.settings.name.lower()
         for server, results in map(read_results, mail.fields.get("authentication-results", ())[:3]):
             if server == name:
                 return any(method == "dmarc" and domain == author for method, _, domain in results)

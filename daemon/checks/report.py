@@ -5,12 +5,19 @@ The field holds only fixed words and valid domain names, so a sender cannot put 
 
 import re
 
+from hamgate.daemon.checks.arc import Chain
+from hamgate.daemon.checks.dkim import Verdict
+from hamgate.daemon.checks.names import ascii_domain, server_names
 from hamgate.daemon.checks.sender import Authentication
+from hamgate.daemon.checks.signing import find_keys, key_folder, signature_fields
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.stamp import header_end
+from hamgate.features import Findings
 from hamgate.features.authentication import server_of
 
 _DOMAIN = re.compile(r"[a-z\d_][a-z\d_.-]{0,252}", re.A)
 _FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?>\n[ \t][^\n]*+)*+)")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _MAX_FIELDS = 200
 
 
@@ -31,19 +38,52 @@ def results_field(hostname: str, found: Authentication, *, is_bounce: bool) -> s
     return "Authentication-Results: " + ";\r\n\t".join(clauses) + "\r\n"
 
 
-def forged_fields(raw: bytes, names: frozenset[str], genuine: int) -> tuple[int, ...]:
-    """The Authentication-Results fields that bear one of the names and are not among the first `genuine`.
+def virus_field(findings: Findings) -> str:
+    """A field that says that the scanner has not seen the whole message. Nothing ever says "clean"."""
+    is_unscanned = findings.virus_scan in ("failed", "too-large") and not findings.outgoing
+    return f"X-Hamgate-Virus: not scanned ({findings.virus_scan})\r\n" if is_unscanned else ""
+
+
+def forged_fields(raw: bytes, names: frozenset[str], findings: Findings) -> tuple[int, ...]:
+    """The Authentication-Results fields that came from outside under one of the names of our servers.
 
     They are numbered from 1, as a milter numbers them. A field too odd to be read counts as forged.
     """
-    blank = _BLANK_LINE.search(raw)
-    values = _FIELD.finditer(b"\n" + raw[: blank.start() if blank else len(raw)])
+    if findings.outgoing:
+        return ()
+    values = _FIELD.finditer(b"\n" + raw[: header_end(raw)])
     return tuple(
         number
         for number, value in enumerate(values, 1)
-        if number > genuine
-        and (number > _MAX_FIELDS or server_of(value[1].decode(errors="replace")) in {*names, None})
+        if number > findings.genuine_results and (number > _MAX_FIELDS or _poses_as(value[1], names))
     )
+
+
+def for_release(
+    findings: Findings, raw: bytes, sender: str | None, author: str, settings: Settings
+) -> tuple[str, tuple[int, ...]]:
+    """The fields to put on top of a held message and the ones to rename, from its findings of arrival.
+
+    Findings keep only the signatures that passed, so the field has less detail than it would have had.
+    """
+    fields = ""
+    if findings.outgoing:
+        fields = signature_fields(raw, find_keys(key_folder(settings))) if findings.logged_in else ""
+    elif findings.dmarc and not findings.reported:
+        signatures = [Verdict("pass", domain, "") for domain in findings.signers] or [
+            Verdict(findings.dkim, "", "")
+        ]
+        found = Authentication(
+            ascii_domain(domain_of(author)), findings.spf, findings.spf_domain or ascii_domain(domain_of(sender or "")),
+            signatures, findings.dmarc, findings.dmarc_policy, Chain(findings.arc),
+        )  # fmt: skip
+        fields = results_field(settings.name, found, is_bounce=not sender)
+    return fields + virus_field(findings), forged_fields(raw, server_names(settings), findings)
+
+
+def _poses_as(value: bytes, names: frozenset[str]) -> bool:
+    server = server_of(value.decode(errors="replace"))
+    return server is None or server in names
 
 
 def _property(name: str, domain: str) -> str:

@@ -36,7 +36,9 @@ class Unbound:
         with self._log.open("wb") as log:
             command = [needs.program("unbound"), "-d", "-c", folder / "unbound.conf"]
             self._process = subprocess.Popen(command, stdout=log, stderr=log)
-        until(lambda: "start of service" in self._log.read_text() or self._process.poll() is not None, "unbound")
+        until(
+            lambda: "start of service" in self._log.read_text() or self._process.poll() is not None, "unbound"
+        )
         assert self._process.poll() is None, self._log.read_text()
 
     @property

@@ -24,7 +24,9 @@ from hamgate.daemon.core.errors import HamgateError
 
 _RESOLV_CONF = Path("/etc/resolv.conf")
 _TEST_NAMES = {"surbl": "test.surbl.org", "uribl": "test.uribl.com"}
-_OWN_RESOLVER = "Most lists refuse shared resolvers. Run unbound on this machine, and set `resolver: 127.0.0.1`."
+_OWN_RESOLVER = (
+    "Most lists refuse shared resolvers. Run unbound on this machine, and set `resolver: 127.0.0.1`."
+)
 _NESTING = 120  # clamd opens 17 archives within each other by default, and 100 at most.
 
 
@@ -39,7 +41,9 @@ async def check(settings: Settings) -> list[Finding]:
         checks += [partial(_dkim_key, dns, file) for files in keys.values() for file in files]
         if unsigned := [domain for domain in settings.domains if ascii_domain(domain) not in keys]:
             text = f"hamgate has no key of its own for signing mail from {', '.join(unsigned)}."
-            found.append(Finding("dkim", "ok", text, "Unless something else signs it, run `hamgate setup dkim`."))
+            found.append(
+                Finding("dkim", "ok", text, "Unless something else signs it, run `hamgate setup dkim`.")
+            )
     except HamgateError as error:
         found.append(Finding("dkim", "problem", f"{error}.", "Outgoing mail leaves unsigned."))
     try:
@@ -76,7 +80,9 @@ def _dns_list(dns: Lookups, zone: Zone) -> Finding:
 
 def _list_advice(settings: Settings) -> Iterator[Finding]:
     if not settings.dns_lists:
-        advice = f"They catch much spam. Read their terms, then name any of {', '.join(PRESETS)} in `dns_lists`."
+        advice = (
+            f"They catch much spam. Read their terms, then name any of {', '.join(PRESETS)} in `dns_lists`."
+        )
         yield Finding("dns lists", "ok", "No DNS list is in use.", advice)
     elif any(entry.preset and not entry.key for entry in settings.dns_lists):
         for host in [settings.resolver.host] if settings.resolver else _system_resolvers():

@@ -33,12 +33,19 @@ class Record(NamedTuple):
     @property
     def zone_line(self) -> str:
         """The record as a zone file has it, in strings short enough for DNS."""
-        strings = (self.value[start : start + _MAX_STRING] for start in range(0, len(self.value), _MAX_STRING))
+        strings = (
+            self.value[start : start + _MAX_STRING] for start in range(0, len(self.value), _MAX_STRING)
+        )
         return f"{self.name}. IN TXT " + " ".join(f'"{string}"' for string in strings)
 
 
 def set_up(
-    settings: Settings, domain: str, selector: str | None, *, use_ed25519: bool = False, source: Path | None = None
+    settings: Settings,
+    domain: str,
+    selector: str | None,
+    *,
+    use_ed25519: bool = False,
+    source: Path | None = None,
 ) -> list[Record]:
     """The records for a domain's keys, after storing a new key if there is none that fits."""
     domain, folder = ascii_domain(domain.strip().lstrip("@")), key_folder(settings)
@@ -51,13 +58,19 @@ def set_up(
     if existing:
         records = [record_of(file) for file in existing]
         if source and records[0].value != _value(read_key(source)):
-            raise HamgateError(f"{existing[0].path} holds another key; remove it or choose another --selector")
+            raise HamgateError(
+                f"{existing[0].path} holds another key; remove it or choose another --selector"
+            )
         return records
     parts = KEY_FILE.fullmatch(name := f"{domain}.{selector}.key")
     if not parts or parts[1] != domain:
-        raise HamgateError("expected a domain such as example.com, and a selector of letters, digits and hyphens")
+        raise HamgateError(
+            "expected a domain such as example.com, and a selector of letters, digits and hyphens"
+        )
     key = read_key(source).key if source else _new_key(use_ed25519)
-    pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    pem = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
     make_state_dir(settings.state_dir)
     make_folder(folder)
     write_whole(folder / name, pem)
@@ -65,7 +78,9 @@ def set_up(
 
 
 def record_of(file: KeyFile) -> Record:
-    return Record(file.domain, file.selector, file.dns_name, _value(read_key(file.path)), str(file.path), False)
+    return Record(
+        file.domain, file.selector, file.dns_name, _value(read_key(file.path)), str(file.path), False
+    )
 
 
 def _new_key(use_ed25519: bool) -> ed25519.Ed25519PrivateKey | rsa.RSAPrivateKey:
@@ -77,5 +92,7 @@ def _value(private: PrivateKey) -> str:
     if private.algorithm == "ed25519":
         data = public.public_bytes_raw()
     else:
-        data = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+        data = public.public_bytes(
+            serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+        )
     return f"v=DKIM1; k={private.algorithm}; p={base64.b64encode(data).decode()}"
