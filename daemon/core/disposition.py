@@ -55,7 +55,9 @@ class Delivery(NamedTuple):
     """Which Authentication-Results fields to rename, counting from 1."""
 
     def apply(self, raw: bytes) -> stamp.Pieces:
-        return stamp.stamp(raw, self.headers, self.subject_tag, rename=self.rename)
+        return stamp.stamp(
+            raw, self.headers, self.subject_tag, rename=self.rename, forged_results=self.forged_results
+        )
 
 
 class Disposition(NamedTuple):
