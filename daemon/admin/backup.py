@@ -1,120 +1,165 @@
-"""Save the store in one SQLite file, and bring it back into either kind of store.
+"""Save the store in one SQLite file, bring it back into either kind of store, or move it to PostgreSQL.
 
-A backup appears whole or not at all. A restore never changes the backup, and never destroys the
-store that it replaces: that is kept as a file in the state folder.
+A backup appears whole or not at all. A restore never changes the backup, and never destroys the store
+that it replaces: that is kept as a file in the state folder. If a restore is killed, the daemon finds the
+old store, the new one, or a reason to refuse to start.
 """
 
+import os
 import shutil
-import sqlite3
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hamgate.daemon.checks.signing import key_folder
 from hamgate.daemon.config.loader import ConfigFile
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.core import files
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.core.files import daemon_stopped, make_state_dir, sync_folder
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.store import labels, rules
-from hamgate.daemon.store.database import Database, StoreError
-from hamgate.daemon.store.schema import metadata
-from hamgate.daemon.store.transfer import copy_store, table_in_use
+from hamgate.daemon.store import labels, rules, transfer
+from hamgate.daemon.store.database import Database, StoreError, UnusableStore
+from hamgate.daemon.store.shared import SharedValues
+
+_DRAFT = "backup-draft:"  # The store remembers each unfinished backup, which may be in any folder.
+_DKIM_KEY = "dkim-key:"
 
 
-class Restored(NamedTuple):
+class Transferred(NamedTuple):
+    """The result of a restore or a move."""
+
     store: str
     rows: dict[str, int]
     kept: Path | None
-    """What the store held before, if anything."""
+    """The file that now holds the earlier store, if there was one."""
 
 
-def backup(source: Database, path: Path) -> dict[str, int]:
-    """As the store stood at one moment, while the daemon runs. Returns the rows in each table."""
+def backup(installation: Installation, path: Path) -> dict[str, int]:
+    """Save the store as it stands at one moment, and the DKIM keys. Returns the rows in each table."""
     if path.exists():
         raise HamgateError(f"{path} exists; name a new file")
     if not path.parent.is_dir():
         raise HamgateError(f"there is no folder {path.parent}")
-    with _scratch_file(path.parent) as draft:
-        draft.touch(0o600)
-        target = Database.at(draft)
-        try:
-            counts = copy_store(source, target)
-            with target.read() as connection:  # folds the log into the file, or fails
-                connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
-        finally:
-            target.engine.dispose()
-        draft.replace(path)
-    sync_folder(path.parent)
+    shared = installation.store.shared
+    with files.scratch_folder(path.parent) as scratch:
+        with suppress(StoreError):  # A store on a full disk can still be saved.
+            shared.set_text(f"{_DRAFT}{scratch}", "")
+        keys = {file.name: file.read_text() for file in key_folder(installation.settings).glob("*.key")}
+        counts = _save(installation.store.database, scratch / "hamgate.db", keys)
+        (scratch / "hamgate.db").replace(path)
+    files.sync_folder(path.parent)
+    with suppress(StoreError):
+        remove_unfinished(installation)
     return counts
 
 
-def restore(config: ConfigFile, path: Path, *, replace: bool) -> Restored:
-    state_dir = config.settings.state_dir
-    make_state_dir(state_dir)
-    with daemon_stopped(state_dir), _scratch_file(state_dir) as copy:
-        shutil.copyfile(path, copy)  # opening it migrates it
-        _check(copy, path)
-        kept = _make_room(config, replace)
-        source, installation = Database.at(copy), Installation(config)
-        try:
-            counts = copy_store(source, installation.store.database)
-        except StoreError as error:
-            raise StoreError(f"{error}; the store as it was is in {kept}" if kept else str(error)) from error
-        finally:
-            source.engine.dispose()
-        with installation.store.database.write() as connection:
-            for key in labels.REWRITES, rules.CHANGES:  # to values that no node's files were built from
-                installation.store.shared.add(connection, key, time.time_ns() // 1_000_000)
-        installation.sync()
-        installation.store.close()
-    return Restored(installation.store.database.name, counts, kept)
+def _save(source: Database, path: Path, keys: dict[str, str]) -> dict[str, int]:
+    with closing(Database(path)) as target:
+        counts = transfer.copy_store(source, target)
+        for name, key in keys.items():
+            SharedValues(target).set_text(_DKIM_KEY + name, key)
+        transfer.make_single_file(target)
+    return counts
 
 
-@contextmanager
-def _scratch_file(folder: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".part-") as scratch:
-        yield Path(scratch, "hamgate.db")
+def unfinished(installation: Installation) -> list[Path]:
+    """The files and folders of backups, restores and other writes that are under way or were killed."""
+    drafts = [path for name in installation.store.shared.texts(_DRAFT) if os.path.exists(path := Path(name))]
+    return sorted({*drafts, *files.leftovers(installation.settings.state_dir)})
 
 
-def _check(copy: Path, name: Path) -> None:
+def remove_unfinished(installation: Installation) -> None:
+    """Delete the copies of mail that killed backups and restores have left behind."""
+    files.remove_leftovers(unfinished(installation))
+    shared = installation.store.shared
+    if gone := [_DRAFT + name for name in shared.texts(_DRAFT) if not os.path.exists(name)]:
+        shared.remove(*gone)
+
+
+def restore(config: ConfigFile, path: Path, *, replace: bool) -> Transferred:
+    settings, state_dir = config.settings, config.settings.state_dir
+    files.make_state_dir(state_dir)
+    with files.daemon_stopped(state_dir), files.scratch_folder(state_dir) as scratch:
+        os.close(files.open_private(copy := scratch / "hamgate.db"))
+        shutil.copyfile(path, copy)  # Opening a backup migrates it, so only a copy is opened.
+        if problem := transfer.problem_with_backup(copy):
+            raise HamgateError(f"{path} is damaged, or is not a hamgate backup ({problem})")
+        with closing(Database(copy)) as source, closing(Database(_location(settings))) as target:
+            in_use = _is_in_use(settings, target)
+            if in_use and not replace:
+                raise HamgateError(f"the store at {target.name} is not empty; --replace sets it aside")
+            kept = state_dir / f"before-restore-{time.time_ns() // 1_000_000}.db" if in_use else None
+            _prepare(settings, source)
+            counts = transfer.count_rows(source)
+            if target.is_sqlite:
+                transfer.make_single_file(source)
+                target.close()
+                _swap_files(settings, copy, kept or scratch / "empty.db")
+            else:
+                target.check_encoding()
+                if kept:
+                    _save(target, scratch / "kept.db", {})
+                    (scratch / "kept.db").replace(kept)
+                transfer.copy_store(source, target, replace=True)
+        _take_effect(config)
+    return Transferred(target.name, counts, kept)
+
+
+def _location(settings: Settings) -> Path | str:
+    return settings.database or settings.sqlite_file
+
+
+def _is_in_use(settings: Settings, target: Database) -> bool:
+    if target.is_sqlite and not settings.sqlite_file.exists():
+        return Path(f"{settings.sqlite_file}-wal").exists()
     try:
-        with closing(sqlite3.connect(copy)) as connection:
-            connection.execute("SELECT 1 FROM alembic_version, held, samples LIMIT 1")
-            [problem] = connection.execute("PRAGMA integrity_check(1)").fetchone()
-    except sqlite3.Error as error:
-        problem = str(error)
-    if problem != "ok":
-        raise HamgateError(f"{name} is damaged, or is not a hamgate backup ({problem})")
+        return not transfer.is_empty(target)
+    except UnusableStore:
+        if not target.is_sqlite:
+            raise
+        return True  # A damaged file is set aside like any other.
 
 
-def _is_empty(database: Database) -> bool:
-    with database.read() as connection:
-        return table_in_use(connection) is None
+def _prepare(settings: Settings, source: Database) -> None:
+    """Unpack the DKIM keys that are missing here, and make every node rebuild its model and lists."""
+    shared, folder = SharedValues(source), key_folder(settings)
+    for name, key in shared.texts(_DKIM_KEY).items():
+        if not (file := folder / Path(name).name).exists():
+            files.make_folder(folder)
+            files.write_whole(file, key.encode())
+        shared.remove(_DKIM_KEY + name)
+    with source.write() as connection:
+        for counter in labels.REWRITES, rules.CHANGES:
+            shared.add(connection, counter, time.time_ns() // 1_000_000)
 
 
-def _make_room(config: ConfigFile, replace: bool) -> Path | None:
-    settings, database = config.settings, Database.of(config.settings)
-    kept = settings.state_dir / f"before-restore-{time.time_ns() // 1_000_000}.db"
-    try:
-        try:
-            if _is_empty(database):
-                return None
-        except StoreError:
-            if not database.is_sqlite:  # a damaged file is set aside like any other
-                raise
-        if not replace:
-            raise HamgateError(f"the store at {database.name} is not empty; --replace sets it aside")
-        if not database.is_sqlite:
-            backup(database, kept)
-            with database.write() as connection:
-                for table in reversed(metadata.sorted_tables):
-                    connection.execute(table.delete())
-            return kept
-    finally:
-        database.engine.dispose()
+def _swap_files(settings: Settings, new: Path, aside: Path) -> None:
+    files.write_whole(settings.state_dir / files.STORE_MARKER, str(settings.sqlite_file).encode())
     for suffix in "", "-wal", "-shm":
         if (file := Path(f"{settings.sqlite_file}{suffix}")).exists():
-            file.replace(f"{kept}{suffix}")
-    return kept
+            file.replace(f"{aside}{suffix}")
+    new.replace(settings.sqlite_file)
+    files.sync_folder(settings.state_dir)
+
+
+def _take_effect(config: ConfigFile) -> None:
+    installation = Installation(config)
+    with closing(installation.store):
+        installation.sync()
+
+
+def move_store(config: ConfigFile) -> Transferred:
+    """Copy this node's SQLite store into the empty PostgreSQL database that the config names."""
+    settings = config.settings
+    if not settings.database:
+        raise HamgateError(f"set `database: postgresql://...` in {config.path} first")
+    if not settings.sqlite_file.exists():
+        raise HamgateError(f"there is no {settings.sqlite_file} to move")
+    with files.daemon_stopped(settings.state_dir):
+        with closing(Database(settings.sqlite_file)) as source, closing(Database.of(settings)) as target:
+            target.check_encoding()
+            counts = transfer.copy_store(source, target)
+        kept = settings.sqlite_file.replace(settings.sqlite_file.with_suffix(".db.moved"))
+        _take_effect(config)
+    return Transferred(target.name, counts, kept)

@@ -21,8 +21,8 @@ def backup(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Save held mail, history, labels, models and lists in one file. The daemon may be running."""
-    rows = backups.backup(open_installation(config, existing=True).store.database, file.absolute())
+    """Save held mail, history, labels, models, lists and DKIM keys in one file, even while running."""
+    rows = backups.backup(open_installation(config, existing=True), file.absolute())
     if json:
         emit({"file": str(file), "rows": rows})
     else:

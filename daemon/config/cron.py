@@ -1,11 +1,13 @@
-"""Schedules as crontab(5) means them.
+"""Schedules: a crontab(5) line in local time, a nickname such as @daily, or an interval such as @every 15m.
 
-Sunday is 0 or 7, and when both the day and the weekday are restricted, either one is enough.
-`@every 15m` is also understood. Parsing needs no scheduler; `runtime.jobs` makes the triggers.
+Times are seconds since the epoch. Local time is the C library's, so every form of TZ works. As in cron, a
+job at a fixed hour is due once on a night when daylight saving time starts or ends.
 """
 
 import re
-from typing import NamedTuple
+from datetime import datetime
+
+from cronsim import CronSim, CronSimError
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -16,59 +18,43 @@ _NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
-_LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_UP_TO_SUNDAY = re.compile(r"\b(?!sun|0)(\w+)-(?:sun|0)\b")
 
 
-class Cron(NamedTuple):
-    minutes: set[int]
-    hours: set[int]
-    days: set[int]
-    months: set[int]
-    weekdays: set[int]
-    day_or_weekday: bool
-
-
-def parse_schedule(text: str) -> Cron | int:
-    """A crontab line's five fields, or for `@every` a number of seconds."""
+def parse_schedule(text: str) -> str | int:
+    """Return the five fields of a crontab line, or an interval in seconds. Raises ValueError."""
     text = text.strip().lower()
     if every := re.fullmatch(r"@every +([1-9]\d{0,5}) *([smh])", text):
         return int(every[1]) * {"s": 1, "m": 60, "h": 3600}[every[2]]
     fields = _NICKNAMES.get(text, text).split()
     if len(fields) != 5:
         raise ValueError("a schedule has five fields (minute hour day month weekday), such as '0 3 * * *'")
-    cron = Cron(
-        _field(fields[0], "minute", 0, 59),
-        _field(fields[1], "hour", 0, 23),
-        _field(fields[2], "day", 1, 31),
-        _field(fields[3], "month", 1, 12, _MONTHS),
-        {day % 7 for day in _field(fields[4], "weekday", 0, 7, WEEKDAYS)},
-        not fields[2].startswith("*") and not fields[4].startswith("*"),
-    )
-    if not cron.day_or_weekday and min(cron.days) > max(_LONGEST_MONTHS[m - 1] for m in cron.months):
-        raise ValueError("this schedule never fires: those months have no such day")
-    return cron
+    line = " ".join([*fields[:4], _UP_TO_SUNDAY.sub(r"\1-7", fields[4])])  # cronsim refuses fri-sun.
+    try:
+        if next(CronSim(line, datetime.now()), None) is None:
+            raise ValueError("this schedule is never due")
+    except CronSimError as error:
+        raise ValueError(f"{str(error).lower()} in '{text}' (minute hour day month weekday)") from None
+    return line
 
 
-def _field(text: str, name: str, low: int, high: int, names: tuple[str, ...] = ()) -> set[int]:
-    def number(word: str) -> int:
-        value = names.index(word) + low if word in names else int(word) if word.isdecimal() else -1
-        if not low <= value <= high:
-            raise ValueError(f"the {name} must be from {low} to {high}, not '{word}'")
-        return value
+def last_due(schedule: str, now: float) -> int:
+    """The latest time at which the schedule has been due."""
+    parsed = parse_schedule(schedule)
+    if isinstance(parsed, int):  # Intervals count from the epoch, so that all nodes agree.
+        return int(now) // parsed * parsed
+    return _nearest(parsed, datetime.fromtimestamp(now).replace(microsecond=1), reverse=True)
 
-    values: set[int] = set()
-    for item in text.split(","):
-        parts = re.fullmatch(r"(?:\*|(\w+)(?:-(\w+))?)(?:/([1-9]\d*))?", item)
-        if not parts:
-            raise ValueError(f"cannot read '{item}' as a {name}")
-        first, last, step = parts.groups()
-        start = number(first) if first else low
-        stop = number(last) if last else high if step or not first else start
-        if names is WEEKDAYS and stop == 0 < start:  # fri-sun
-            stop = 7
-        if start > stop:
-            raise ValueError(f"the {name} range '{item}' runs backwards")
-        values.update(range(start, stop + 1, int(step or 1)))
-    return values
+
+def next_due(schedule: str, after: float) -> int:
+    """The first time after the given one at which the schedule is due."""
+    parsed = parse_schedule(schedule)
+    if isinstance(parsed, int):
+        return (int(after) // parsed + 1) * parsed
+    return _nearest(parsed, datetime.fromtimestamp(after), reverse=False)
+
+
+def _nearest(line: str, local: datetime, *, reverse: bool) -> int:
+    """When an hour is repeated, only a job for every hour is due in it again."""
+    fold = local.fold if line.split()[1].startswith("*") else 0
+    return int(next(CronSim(line, local, reverse=reverse)).replace(fold=fold).timestamp())

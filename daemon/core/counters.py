@@ -18,7 +18,7 @@ NAMES = (
 
 
 class Counters:
-    """Make it before forking."""
+    """One number for each name and worker. Make it before forking."""
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
@@ -29,7 +29,7 @@ class Counters:
         self._places = {name: index * self.workers + worker for index, name in enumerate(NAMES)}
 
     def clear_gauges(self, worker: int) -> None:
-        """For a worker that has died."""
+        """Reset the levels of a worker that has died. Its counts are kept."""
         for name in GAUGES:
             self._cells[NAMES.index(name) * self.workers + worker] = 0.0
 

@@ -5,8 +5,10 @@ Root may run any command on another user's state; what it creates there is given
 
 import fcntl
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,9 +16,14 @@ from hamgate.daemon.core.errors import HamgateError
 
 Stamp = tuple[int, int, int] | None
 
+STORE_MARKER = "store.used"
+"""The file in the state folder that names the store in use, so that a store that vanishes is missed."""
+_UNFINISHED = ".part-"
+_running_locks: list[int] = []
+
 
 def stamp_of(path: Path) -> Stamp:
-    """A value that changes when the file does; None while there is no such file."""
+    """Return a value that changes when the file does, or None while there is no such file."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -25,7 +32,7 @@ def stamp_of(path: Path) -> Stamp:
 
 
 def check_access(state_dir: Path) -> None:
-    """Fail loudly rather than work on anything but the daemon's own state."""
+    """Raise an error that names the owner if this user cannot work in the state folder."""
     try:
         owner = state_dir.stat().st_uid
     except FileNotFoundError:
@@ -77,7 +84,7 @@ def make_folder(folder: Path) -> None:
 
 def write_whole(path: Path, *pieces: bytes | memoryview, scratch: Path | None = None) -> None:
     """Put a synced file in place, by way of a temporary one in `scratch` or beside it."""
-    descriptor, temporary = tempfile.mkstemp(dir=scratch or path.parent, prefix=".part-")
+    descriptor, temporary = tempfile.mkstemp(dir=scratch or path.parent, prefix=_UNFINISHED)
     try:
         with open(descriptor, "wb") as file:
             _give_away(descriptor, path.parent)
@@ -93,8 +100,42 @@ def write_whole(path: Path, *pieces: bytes | memoryview, scratch: Path | None = 
 
 
 @contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Make a private folder for unfinished files. If this process is killed, `remove_leftovers` finds it."""
+    with tempfile.TemporaryDirectory(dir=parent, prefix=_UNFINISHED) as name:
+        descriptor = os.open(name, os.O_RDONLY)
+        try:
+            _give_away(descriptor, parent)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield Path(name)
+        finally:
+            os.close(descriptor)
+
+
+def leftovers(folder: Path) -> list[Path]:
+    """The unfinished files and scratch folders in a folder, whether or not a process still uses them."""
+    return sorted(folder.glob(f"{_UNFINISHED}*"))
+
+
+def remove_leftovers(paths: Iterable[Path]) -> None:
+    """Delete those of the unfinished files and scratch folders whose processes have been killed."""
+    for path in paths:
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if path.is_dir():
+                    if any(path.iterdir()):  # An empty one may be so new that it is not locked yet.
+                        shutil.rmtree(path)
+                elif path.stat().st_mtime < time.time() - 60:  # Files are written without a lock.
+                    path.unlink()
+            finally:
+                os.close(descriptor)
+
+
+@contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """One process or thread at a time on this machine."""
+    """Let in one process or thread at a time on this machine."""
     descriptor = open_private(path)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -105,7 +146,13 @@ def locked(path: Path) -> Iterator[None]:
 
 def mark_running(state_dir: Path) -> None:
     """Say that a daemon uses this state, until this process and its forks have ended."""
-    _lock_state(state_dir, fcntl.LOCK_SH, "a restore or a move of the store is under way")
+    advice = "a restore or a move of the store is under way"
+    _running_locks.append(_lock_state(state_dir, fcntl.LOCK_SH, advice))
+
+
+def state_was_removed() -> bool:
+    """Whether this process is part of a daemon whose state folder has been deleted since it started."""
+    return any(os.fstat(descriptor).st_nlink == 0 for descriptor in _running_locks)
 
 
 @contextmanager

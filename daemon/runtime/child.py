@@ -6,7 +6,7 @@ from contextlib import suppress
 
 
 class Stop:
-    """Set by SIGTERM, or when the supervisor's end of `lifeline` closes because it has died."""
+    """The signal to stop. SIGTERM gives it, and so does the closing of a dead supervisor's `lifeline`."""
 
     def __init__(self, lifeline: int) -> None:
         self._event = asyncio.Event()
@@ -21,6 +21,7 @@ class Stop:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 
     async def within(self, seconds: float) -> bool:
+        """Wait up to this long, and return whether it is time to stop."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._event.wait(), seconds)
         return self._event.is_set()

@@ -1,4 +1,7 @@
-"""The process for all that is not filtering: scheduled jobs, the console and the bot."""
+"""The process for all that is not filtering: scheduled jobs, the console and the bot.
+
+It runs at a lower priority than the workers. Each of its loops carries on after a fault.
+"""
 
 import asyncio
 import logging
@@ -13,7 +16,7 @@ from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.runtime import upkeep
 from hamgate.daemon.runtime.child import Stop
-from hamgate.daemon.runtime.jobs import Jobs
+from hamgate.daemon.runtime.jobs import Scheduler
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +39,24 @@ async def _repeat(step: Callable[[], object], stop: Stop) -> None:
 
 
 async def serve(config: ConfigFile, counters: Counters, web: socket.socket | None, lifeline: int) -> None:
-    os.nice(5)  # mail comes first
+    os.nice(5)
     stop, installation = Stop(lifeline), Installation(config)
-    following = asyncio.create_task(_repeat(upkeep.Follower(installation).step, stop))
-    jobs = Jobs(installation)
+    loops = [asyncio.create_task(_repeat(upkeep.Follower(installation).step, stop))]
     from hamgate.daemon.bot import service as bot
 
-    answering = asyncio.create_task(_repeat(lambda: bot.step(installation), stop))
+    scheduler = Scheduler(installation)
+    steps = (
+        lambda: bot.step(installation),
+        lambda: scheduler.update([*upkeep.jobs(installation), *bot.jobs(installation)]),
+        upkeep.StoreWatch(installation, counters).step,
+    )
+    loops += [asyncio.create_task(_repeat(step, stop)) for step in steps]
     async with AsyncExitStack() as stack:
-        stack.callback(jobs.close)
+        stack.callback(scheduler.close)
         if web:
             from hamgate.daemon.web.server import serving
 
             await stack.enter_async_context(serving(installation, counters, web))
-        while True:
+        while not await stop.within(0.25):
             config.poll()
-            jobs.update([*upkeep.jobs(installation), *bot.jobs(installation)])
-            if await stop.within(0.25):
-                break
-    await asyncio.wait([following, answering], timeout=5)
+    await asyncio.wait(loops, timeout=5)

@@ -24,11 +24,13 @@ from hamgate.daemon.core.counters import Counters
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import make_state_dir, mark_running
+from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.live import read_live
 from hamgate.daemon.listeners.clients import DRAIN_SECONDS
 from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.relay.maildir import make_maildir
 from hamgate.daemon.runtime import sockets, worker
+from hamgate.daemon.store.database import StoreError, UnusableStore
 from hamgate.models import Model, ModelError
 
 log = logging.getLogger(__name__)
@@ -39,22 +41,27 @@ _SAMPLE = b"From: a@example.org\r\nContent-Type: text/html\r\n\r\n<a href='http:
 
 
 class Supervisor:
+    """The daemon's first process, which holds the sockets and owns all the others."""
+
     def __init__(self, config: ConfigFile) -> None:
-        """Fails here, before any process starts, if the settings cannot work."""
+        """Raises HamgateError, before any mail is taken, if the settings or the store cannot work."""
         self._config, settings = config, config.settings
         wanted = {
             "listen": settings.listen,
             "lmtp.listen": settings.lmtp.listen,
             "spamd.listen": settings.spamd.listen,
+            "milter.listen": settings.milter.listen,
         }
         self._listeners = {name: sockets.listen(name, at) for name, at in wanted.items() if at}
         self._web = self._listen_for_web()
         self._tls = worker.server_context(settings.tls)
         make_state_dir(settings.state_dir)
         mark_running(settings.state_dir)
+        if os.waitpid(os.fork() or self._exit_after(self._open_store), 0)[1]:
+            raise HamgateError("the daemon cannot start with this store")
         if settings.hop.protocol == "maildir":
             make_maildir(Path(settings.hop.endpoint.host))
-        self._screener = Screener(settings, self._first_model())
+        self._screener = Screener(settings, self._live_model() or Model.starter(settings.scoring.features))
         self._screener.screen(Envelope(), _SAMPLE)  # The workers then share what scoring loads on first use.
         self._counters = Counters(settings.workers)
         self._children: dict[int, int] = {}
@@ -69,36 +76,37 @@ class Supervisor:
             log.error("%s; filtering mail without the console", error)
             return None
 
-    def _first_model(self) -> Model:
-        """If the live model's file is lost, rebuild it before any mail is judged, in a child process."""
-        settings = self._config.settings
-        for last_try in False, True:
-            with suppress(ModelError):
-                if model := read_live(settings):
-                    return model
-            if last_try or not (settings.database or settings.sqlite_file.exists()):
-                break
-            os.waitpid(os.fork() or self._exit_after(self._rebuild), 0)
-        return Model.starter(settings.scoring.features)
+    def _open_store(self) -> None:
+        """Create or migrate the store, and rebuild the live model's file if it is lost. A child runs this."""
+        installation = Installation(self._config)
+        try:
+            installation.store.database.check_encoding()
+            if self._live_model() is None:
+                installation.sync()
+        except UnusableStore:
+            raise
+        except (StoreError, OSError) as error:  # Good mail can flow while the store is down or full.
+            log.error("%s", error)
+        installation.store.close()
 
-    def _rebuild(self) -> None:
-        from hamgate.daemon.installation import Installation
-
-        Installation(self._config).sync()
+    def _live_model(self) -> Model | None:
+        with suppress(ModelError):
+            return read_live(self._config.settings)
+        return None
 
     @property
     def endpoints(self) -> dict[str, Endpoint]:
-        """Where we listen, by setting."""
+        """The bound address of each listener, by the name of its setting."""
         listeners = {**self._listeners, **({"web.listen": self._web} if self._web else {})}
         return {name: sockets.endpoint_of(listener) for name, listener in listeners.items()}
 
     def run(self, on_ready: Callable[[], None]) -> None:
-        """Until SIGTERM or SIGINT."""
+        """Keep the processes running until SIGTERM or SIGINT."""
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536) if most > 0 else 65536, most))
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-        gc.freeze()  # a collection in a child would touch, and so copy, every shared page
+        gc.freeze()  # A collection in a child would touch, and so copy, every shared page.
         gc.set_threshold(20_000)
         workers, ready = range(self._counters.workers), False
         try:
@@ -136,9 +144,9 @@ class Supervisor:
 
     def _become(self, role: int) -> Coroutine[Any, Any, None]:
         os.close(self._our_end)
-        for number in signal.SIGINT, signal.SIGHUP:  # the supervisor decides what they mean
+        for number in signal.SIGINT, signal.SIGHUP:  # The supervisor decides what these mean.
             signal.signal(number, signal.SIG_IGN)
-        signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGTERM])  # until `Stop` can handle it
+        signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGTERM])  # It waits until `Stop` can handle it.
         if role == SERVICES:
             from hamgate.daemon.runtime import services
 

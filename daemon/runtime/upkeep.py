@@ -4,24 +4,28 @@ import logging
 import threading
 import time
 
-from hamgate.daemon.actions import models
+from hamgate.daemon.actions import health, models
 from hamgate.daemon.actions.jobs import Job
+from hamgate.daemon.admin.backup import remove_unfinished
+from hamgate.daemon.core.counters import Counters
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import stamp_of
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.retrain import TRAINED, label_state
 from hamgate.daemon.learning.sync import RETRAIN_WANTED
 from hamgate.daemon.store import labels, rules, schema_learning
+from hamgate.daemon.store.alerts import QUIET_SECONDS
 from hamgate.daemon.store.models import CHANGES
 
 log = logging.getLogger(__name__)
 DAY = 86400
+WATCH_SECONDS = 30
 
 
 def jobs(installation: Installation) -> list[Job]:
     return [
         Job("retrain", installation.settings.retrain.schedule, retrain_if_news),
-        Job("expire", "@every 10m", expire),
+        Job("expire", "@every 10m", expire, deletes=True),
         Job("recover releases", "@every 15s", lambda installation: installation.store.quarantine.recover()),
         Job("index", "@every 1m", lambda installation: installation.store.history.blooms.update()),
     ]
@@ -50,6 +54,7 @@ def expire(installation: Installation) -> None:
         log.info("%d held messages expired", count)
     store.history.expire(now - keep.history_days * DAY, now - min(keep.copy_days, keep.history_days) * DAY)
     store.alerts.expire(now - keep.history_days * DAY)
+    remove_unfinished(installation)
     if keep.label_days:
         store.labels.remove(schema_learning.labels.c.at < now - keep.label_days * DAY)
 
@@ -78,3 +83,22 @@ class Follower:
                     "damaged mail", f"{count} held messages are damaged and were set aside."
                 )
             self._checked = True
+
+
+class StoreWatch:
+    """Tells the admins when the store cannot be written, which is when it cannot carry an alert either."""
+
+    def __init__(self, installation: Installation, counters: Counters) -> None:
+        self._installation, self._counters = installation, counters
+        self._faults_seen, self._next_check, self._next_alert = 0.0, 0.0, 0.0
+
+    def step(self) -> None:
+        faults, now = self._counters.total("fault:store"), time.monotonic()
+        if now < self._next_alert or (faults == self._faults_seen and now < self._next_check):
+            return
+        self._faults_seen, self._next_check = faults, now + WATCH_SECONDS
+        for finding in health.store(self._installation), health.disk(self._installation.settings):
+            if finding.level == "problem":
+                self._next_alert = now + QUIET_SECONDS
+                log.warning("alert: %s %s", finding.text, finding.advice)
+                return

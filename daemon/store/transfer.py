@@ -1,6 +1,9 @@
-"""Copy a whole store into an empty one, of either kind, as it stood at one moment."""
+"""Copy a whole store into another of either kind, as it stood at one moment."""
 
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,24 +12,55 @@ from hamgate.daemon.store.database import Database, StoreError
 from hamgate.daemon.store.schema import alerts, marks, metadata
 
 BATCH_ROWS, BATCH_BYTES = 2000, 16 << 20
-_BOOKKEEPING = (marks, alerts)  # a daemon writes these by merely starting
+_BOOKKEEPING = (marks, alerts)  # A daemon writes to these merely by starting.
 
 
-def table_in_use(connection: sa.Connection) -> str | None:
-    """The name of a table that has rows, or None if the store counts as empty."""
+def is_empty(database: Database) -> bool:
+    with database.read() as connection:
+        return _table_in_use(connection) is None
+
+
+def _table_in_use(connection: sa.Connection) -> str | None:
     for table in metadata.sorted_tables:
         if table not in _BOOKKEEPING and connection.execute(table.select().limit(1)).first():
             return table.name
     return None
 
 
-def copy_store(source: Database, target: Database) -> dict[str, int]:
-    """All or nothing. Returns the number of rows in each table."""
+def count_rows(database: Database) -> dict[str, int]:
+    with database.read() as connection:
+        return {
+            name: connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
+            for name, table in metadata.tables.items()
+        }
+
+
+def problem_with_backup(path: Path) -> str | None:
+    """Say why a file is not a whole SQLite store of any release, or return None if it is one."""
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("SELECT 1 FROM alembic_version, held, samples LIMIT 1")
+            [problem] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.Error as error:
+        problem = str(error)
+    return None if problem == "ok" else problem
+
+
+def make_single_file(database: Database) -> None:
+    """Fold a SQLite store's write-ahead log into its file and close it, so that the file can be moved."""
+    database.close()
+    with database.read() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
+    database.close()
+
+
+def copy_store(source: Database, target: Database, *, replace: bool = False) -> dict[str, int]:
+    """Copy all or nothing, and return the rows in each table. Without `replace` the target must be empty."""
     counts = dict.fromkeys(metadata.tables, 0)
     with source.snapshot() as old, target.write() as new:
-        if used := table_in_use(new):
+        if not replace and (used := _table_in_use(new)):
             raise StoreError(f"the store at {target.name} is not empty (it has rows in {used})")
-        for table in _BOOKKEEPING:
+        for table in reversed(metadata.sorted_tables):
             new.execute(table.delete())
         for table in metadata.sorted_tables:
             for batch in _batches(old, table):
