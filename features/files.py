@@ -82,6 +82,11 @@ class File(NamedTuple):
         return self.real in PROGRAM_TYPES or self.ending in PROGRAM_ENDINGS
 
     @property
+    def is_archive(self) -> bool:
+        """Whether it is a zip file, and not a document that is stored as one."""
+        return self.real == _ZIP and self.ending not in _ZIPPED_DOCUMENTS
+
+    @property
     def opens_as(self) -> str:
         """The media type that decides what happens when the reader opens the file."""
         return _PAGE_ENDINGS.get(self.ending) or self.real or self.declared
@@ -96,9 +101,8 @@ def read_files(attachments: list[Part]) -> list[list[File]]:
             found.append(_recorded(file, part.fields.get(RECORD_FIELD, [])))
             continue
         file = file._replace(real=_real_type(part.data(_START)) or _disk_image(part))
-        is_archive = file.real == _ZIP and file.ending not in _ZIPPED_DOCUMENTS
-        if (is_archive or file.opens_as in lures.TYPES) and (opened := opened + 1) <= _MAX_OPENED:
-            found.append(_unzipped(file, part) if is_archive else [_opened(file, part.data(lures.MAX_BYTES))])
+        if (file.is_archive or file.opens_as in lures.TYPES) and (opened := opened + 1) <= _MAX_OPENED:
+            found.append(_unzipped(file, part) if file.is_archive else [_opened(file, part.data(lures.MAX_BYTES))])
         else:
             found.append([file])
     return found

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from hamgate.features.authentication import trusted_results, with_trusted_results
+from hamgate.features.authentication import with_trusted_results
 from hamgate.features.content import read_content
 from hamgate.features.context import NO_CONTEXT, Context
 from hamgate.features.decoding import decode_words
@@ -38,7 +38,6 @@ class Mail:
         "link_hosts",
         "own_subject",
         "parts",
-        "results",
         "signals",
         "subject",
         "text",
@@ -64,9 +63,6 @@ class Mail:
         if inside := [host for file in self.files for host in file.hosts]:
             self.link_hosts = tuple(dict.fromkeys([*self.link_hosts, *inside[:MAX_LINKS]]))
         self.add_findings(context.findings)
-        self.results = None
-        if context.trusted_authserv and (headers := fields.get("authentication-results")):
-            self.results = trusted_results(headers, context.trusted_authserv, self.from_domain)
 
     def add_findings(self, findings: Findings) -> None:
         """Take in the results of the checks, which need the parsed message and so come after it."""

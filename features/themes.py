@@ -10,7 +10,7 @@ from functools import cache
 import re2
 
 THEMES = {
-    "STRANGER": """dear friend, dear beloved, dear beneficiary, dear sir, sir madam, hello dear, attention dear,
+    "STRANGER": """dear friend, dear beloved, dear beneficiary, hello dear, attention dear,
         my dear, dearest, greetings to you, compliments of the, compliment of the season, i mrs, i mr, i dr,
         name is mr, name is mrs, name is dr, name is miss, contacting you, i contacted you,
         you as a surprise, introduce myself, attn""",
@@ -44,7 +44,7 @@ THEMES = {
         incoming emails, undelivered messages, mail administrator, email administrator, webmail, revalidate,
         re validate, validate your""",
     "CUSTOMER": """dear user, dear customer, dear client, dear member, dear valued, dear account, dear email,
-        dear paypal, dear ebay""",
+        dear paypal, dear ebay, dear sir, sir madam""",
     "BLACKMAIL": """your webcam, your camera and, recorded you, masturbating, adult sites, adult websites,
         porn sites, all your contacts, your own address, hacked your, access to your devices, my trojan,
         my malware, pegasus""",
@@ -59,6 +59,9 @@ THEMES = {
     "EXCUSE": """to be removed, be removed from, not spam, not unsolicited, one time mailing, remove in the,
         with remove, word remove, future mailings, further mailings, marketing partners, opt in list,
         opted in to receive, future offers""",
+    "COLD_CALL": """interested in acquiring, interested in purchasing, users list, contacts list, leads list,
+        verified contacts, verified emails, target audience, counts and pricing, seo, backlinks,
+        first page of google, guest post, professional manufacturer, leading manufacturer, our factory""",
     "VICE": """viagra, cialis, erection, erections, erectile, penis, porn, horny, hookup, sluts, casino,
         free spins, no prescription""",
     "QR_CODE": "scan the qr, scan this qr, scan qr, scan the barcode",

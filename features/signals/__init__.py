@@ -18,7 +18,7 @@ from hamgate.features.signals import (
     sender,
     wording,
 )
-from hamgate.features.signals.claims import is_disproved
+from hamgate.features.signals.claims import is_disproved, is_unproved
 from hamgate.features.signals.signal import DECISIVE, Signal
 from hamgate.features.words import Words, read_words
 
@@ -29,20 +29,28 @@ SIGNALS: dict[str, Signal] = {name: signal for family in FAMILIES for name, sign
 CHECKED = frozenset(name for family in _OF_CHECKS for name in family.SIGNALS)
 """The signals that come from checks, and so never occur in a corpus."""
 
-_CLAIMED = frozenset(name for name, signal in SIGNALS.items() if signal.prior < 0) - CHECKED
-_DISCREDITING = frozenset(name for name, signal in SIGNALS.items() if signal.prior >= DECISIVE) | {
-    "BRAND_FORGED",
-    "FROM_RANDOM",
-}
+_CREDITS = frozenset(name for name, signal in SIGNALS.items() if signal.prior < 0) - CHECKED
+# An honest domain with neither SPF nor DKIM loses only the credit that it could not have had.
+_CLAIMS = frozenset([*bulk.SIGNALS, "FROM_WELL_KNOWN", "REPLY", "SIGNED_AS_AUTHOR"])
+_OWN_DOING = ("AUTH_ALIGNED", "REPUTATION_GOOD")
+_DECISIVE = [name for name, signal in SIGNALS.items() if signal.prior >= DECISIVE]
+_DISCREDITING = frozenset([*_DECISIVE, "BRAND_FORGED", "FROM_RANDOM"])
+# One fact counts once. A sender who gives its own name may well link through its mailing service.
+_SUPERSEDES = dict.fromkeys(impersonation.SIGNALS, "NAME_UNRELATED") | {"NAME_FITS_DOMAIN": "BUTTONS_ELSEWHERE"}
 
 
 def signals(mail: Mail, words: Words) -> list[str]:
     """The names of the signals that a message gives, each at most once."""
-    found = wording.find(words)
+    found = wording.find(mail, words)
     for family in (*_OF_MESSAGE, *_OF_CHECKS):
         found += family.find(mail)
-    if is_disproved(mail) or not _DISCREDITING.isdisjoint(found):
-        found = [name for name in found if name not in _CLAIMED]
+    if not _DISCREDITING.isdisjoint(found):  # A fraud can authenticate a domain of its own.
+        found = [name for name in found if name not in _CREDITS and name not in _OWN_DOING]
+    elif is_unproved(mail):
+        withdrawn = _CREDITS if is_disproved(mail) else _CLAIMS
+        found = [name for name in found if name not in withdrawn]
+    if superseded := [_SUPERSEDES[name] for name in found if name in _SUPERSEDES]:
+        found = [name for name in found if name not in superseded]
     mail.signals = found
     return found
 

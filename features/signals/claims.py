@@ -1,17 +1,30 @@
 """What a message claims about its sender, and whether a check has shown the claim to be false."""
 
 import re
+from functools import lru_cache
 
-from hamgate.features.domains import organisational_domain
+from hamgate.features.domains import organisation_of, organisational_domain
+from hamgate.features.headers import mailboxes
+from hamgate.features.known import is_free_mail
 from hamgate.features.mail import Mail
 
+_FAILURES = frozenset(["fail", "permerror"])
 _SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
 
 
-def is_disproved(mail: Mail) -> bool:
-    """Whether From was checked and not proved, and no forwarding explains that."""
+def is_unproved(mail: Mail) -> bool:
+    """Whether From was checked and not proved, and no forwarding explains that.
+
+    This is also true of an honest small domain that has neither SPF nor DKIM.
+    """
     findings = mail.findings
     return findings.aligned is False and not findings.forwarded and not findings.internal
+
+
+def is_disproved(mail: Mail) -> bool:
+    """Whether From is unproved, and a check failed outright."""
+    findings = mail.findings
+    return is_unproved(mail) and not _FAILURES.isdisjoint((findings.dmarc, findings.spf, findings.dkim))
 
 
 def is_signed(mail: Mail) -> bool:
@@ -24,8 +37,33 @@ def is_signed(mail: Mail) -> bool:
 
 
 def is_ours(mail: Mail, domain: str) -> bool:
-    """Whether an organisational domain is one of the site's."""
-    return domain in map(organisational_domain, mail.context.own_domains)
+    """Whether an organisational domain is one of the site's. If the site names none, To stands in."""
+    if own := mail.context.own_domains:
+        return domain in organisations(own)
+    reader = reader_of(mail)
+    is_readers = reader != mail.from_address and reader.endswith((f"@{domain}", f".{domain}"))
+    return is_readers and organisation_of(reader) == domain and not is_free_mail(domain)
+
+
+def is_from_us(mail: Mail) -> bool:
+    """Whether From is at one of the site's domains, and no check says otherwise."""
+    return is_ours(mail, mail.from_domain) and not is_unproved(mail)
+
+
+def reader_of(mail: Mail) -> str:
+    """The address in To if there is just one, in lower case."""
+    return _sole_address(mail.fields["to"][0][:200]) if "to" in mail.fields else ""
+
+
+@lru_cache(maxsize=16)
+def organisations(domains: frozenset[str]) -> frozenset[str]:
+    return frozenset(map(organisational_domain, domains))
+
+
+@lru_cache(maxsize=1024)
+def _sole_address(value: str) -> str:
+    found = mailboxes(value)
+    return found[0][1] if len(found) == 1 else ""
 
 
 def is_from_list(mail: Mail) -> bool:

@@ -11,6 +11,7 @@ SIGNALS = {
     "INVISIBLE_CHARACTERS": Signal(1.0, "Invisible characters split words"),
     "HIDDEN_TEXT": Signal(0.5, "Much of the text is hidden from the reader"),
     "PICTURE_ONLY": Signal(1.0, "It is a picture with a link, and has next to no text"),
+    "WALLET_ADDRESS": Signal(2.5, "It gives a bitcoin address to pay to"),
 }
 
 _PREVIEW = 7000  # Newsletters hide a line of preview text and a run of filler.
@@ -18,6 +19,7 @@ _READ = 600
 _LEAST_TEXT = 120
 _FOREIGN = "\u0391-\u03a1\u03b9\u03bd\u03bf\u03c1\u0400-\u04ff"
 _LOOK_ALIKE = re.compile(rf"[{_FOREIGN}](?<=[A-Za-z].)[{_FOREIGN}]?[A-Za-z]")
+_WALLET = re.compile(r"(?<![\w/=-])(?:bc1[a-z0-9]{25,60}+|[13](?![a-f\d]{25})[a-km-zA-HJ-NP-Z1-9]{25,34}+)\b")
 _STYLED = re.compile("[\U0001d400-\U0001d6a3]{3}")
 _SPLIT = re.compile(
     "[\u200b-\u200f\u2060-\u2064\ufeff](?<=[A-Za-z].)[\u200b-\u200f\u2060-\u2064\ufeff]{0,8}+[A-Za-z]"
@@ -29,6 +31,8 @@ def find(mail: Mail) -> Iterator[str]:
         yield "HIDDEN_TEXT"
     if len(mail.text) < _LEAST_TEXT and mail.content.links and "img" in mail.content.tags:
         yield "PICTURE_ONLY"
+    if ("BTC" in mail.text or "itcoin" in mail.text) and _WALLET.search(mail.text):
+        yield "WALLET_ADDRESS"
     heading = f"{mail.from_name} {mail.own_subject}"
     text = f"{heading} {mail.text[:_READ]}"
     if text.isascii():

@@ -5,19 +5,18 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from hamgate.features.domains import is_address, organisational_domain
-from hamgate.features.known import is_free_mail, is_rented, is_shared, is_shortener, is_well_known
-
-__all__ = ["Host", "is_free_mail", "looks_random", "read_host"]
+from hamgate.features.known import is_free_mail, popular_domains, is_rented, is_shared, is_shortener, is_well_known
 
 Kind = Literal["private", "address", "shortener", "rented", "shared", "known", "cheap", "random", "unknown"]
 
 _CHEAP_ENDINGS = frozenset(
     """autos beauty bid biz boats bond buzz cam cf cfd click club cyou fun ga gq hair icu lat loan lol makeup
-    ml mom monster online pics pw quest rest sbs site skin space stream tk top website win work xyz""".split()
+    ml mom monster online pics pw quest rest sbs site skin space stream tk top website win work xyz
+    biz.id my.id web.id""".split()
 )
 # The lists have these as shorteners or rented names, but each leads only to one service or its customers.
 _ONE_SERVICE = (".amzn.to", ".awstrack.me", ".lnkd.in", ".myshopify.com", ".wp.me", ".youtu.be")
-_PRIVATE = re.compile(r"(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++|[^.\d\[][^.]*+")
+_PRIVATE = re.compile(r"(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++|[^.\d\[][^.]*+|[^\[]++\[.*+")
 # Several letters that spell one sound in Polish, Hungarian, German, Dutch or English.
 _ONE_SOUND = re.compile(r"szcz|t?sch|[cdrs]z|[cz]s|[cpst]h|ck|ij|ght|pf|tz|ng")
 # Letter pairs that English, other European languages and pinyin seldom have inside a word.
@@ -44,10 +43,13 @@ def read_host(host: str) -> Host:
 
 def looks_random(name: str) -> bool:
     """Whether a label looks like letters drawn at random. Short ones are often initials, so they never do."""
-    if len(name) < 7 or name.startswith("xn--"):
-        return False
+    return len(name) > 6 and not name.startswith("xn--") and oddities(name) > 1
+
+
+def oddities(name: str) -> int:
+    """How many runs of letters a label has that could hardly be spoken."""
     sounds = _ONE_SOUND.sub("L", name)
-    return len(_ODD_PAIR.findall(sounds)) + bool(_CONSONANTS.search(sounds.lower())) >= 2
+    return len(_ODD_PAIR.findall(sounds)) + bool(_CONSONANTS.search(sounds.lower()))
 
 
 def _kind(host: str, domain: str) -> Kind:
@@ -61,10 +63,10 @@ def _kind(host: str, domain: str) -> Kind:
         return "shortener"
     if is_rented(host):
         return "rented"
-    if is_shared(host):
+    if is_shared(host) or (is_free_mail(domain) and domain in popular_domains()):
         return "shared"
     if is_well_known(domain):
         return "known"
     if looks_random(domain.partition(".")[0]):
         return "random"
-    return "cheap" if domain.rpartition(".")[2] in _CHEAP_ENDINGS else "unknown"
+    return "cheap" if domain.partition(".")[2] in _CHEAP_ENDINGS else "unknown"

@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hamgate.features.domains import organisational_domain
+from hamgate.features.domains import organisation_of, organisational_domain
+from hamgate.features.headers import first, mailboxes
 from hamgate.features.known import famous_names, is_free_mail, is_well_known
 from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, skeleton
 from hamgate.features.mail import Mail
 from hamgate.features.names import BRANDS, ROLES, Name, brand_in, read_name, words_of
-from hamgate.features.signals.claims import is_disproved, is_from_list, is_ours, is_signed
+from hamgate.features.signals.claims import is_unproved, is_from_list, is_ours, is_signed, organisations
 from hamgate.features.signals.hosts import read_host
 from hamgate.features.signals.signal import Signal
 
@@ -26,7 +27,7 @@ SIGNALS = {
     "NAME_CLAIMS_BRAND": Signal(4.0, "The sender's name is a brand's, but the address is not"),
     "BRAND_FORGED": Signal(3.0, "It claims to come from a brand, but a check or its links say otherwise"),
     "NAME_CLAIMS_DOMAIN": Signal(1.5, "The sender's name shows another domain than the address has"),
-    "NAME_HAS_BRAND": Signal(1.5, "The sender's name has a well-known name that the address and links lack"),
+    "NAME_HAS_BRAND": Signal(2.0, "The sender's name has a well-known name that the address and links lack"),
     "SUBJECT_HAS_BRAND": Signal(1.0, "The subject names a brand that the sender and the links lack"),
     "OWN_DOMAIN_RELAYED": Signal(1.0, "It claims to come from this site, by way of a list or another service"),
     "NAMESAKE": Signal(0.5, "The sender has the same name as someone at this site"),
@@ -41,21 +42,24 @@ _AFFIXES = ROLES - {"mail", "email", "web"}
 
 
 def find(mail: Mail) -> Iterator[str]:
-    if mail.findings.internal or not (mail.from_name or mail.from_domain):
+    if mail.findings.internal or mail.findings.correspondent or not (mail.from_name or mail.from_domain):
         return
+    name = read_name(mail.from_name[:80])
     if is_ours(mail, mail.from_domain):
-        found = [_own_domain(mail)]
+        found = [_own_domain(mail, name)]
     else:
-        name = read_name(mail.from_name[:80])
         found = [_our_lookalike(mail, name), _named_domain(mail), _protected(mail, name), _brand(mail, name)]
     if any(found):
         yield max(filter(None, found), key=lambda signal: SIGNALS[signal].prior)
 
 
-def _own_domain(mail: Mail) -> str:
-    """With no check to go by, mail from our own domain is neither believed nor doubted."""
-    if not is_disproved(mail):
-        return ""
+def _own_domain(mail: Mail, name: Name) -> str:
+    """With no check to go by, mail from our own domain is doubted only if a chief's replies go elsewhere."""
+    if not is_unproved(mail):
+        replies = [address for _, address in mailboxes(first(mail.fields, "reply-to"))]
+        diverted = not all(is_ours(mail, organisation_of(address)) for address in replies)
+        doubted = diverted and not mail.authenticated and not is_from_list(mail) and _is_protected(mail, name)
+        return "PROTECTED_NAME" if doubted else ""
     bulk = "list-unsubscribe" in mail.fields and mail.findings.domains and mail.findings.dmarc != "fail"
     vouched = any(is_well_known(organisational_domain(signer)) for signer in mail.findings.signers)
     relayed = is_from_list(mail) or bulk or (vouched and "sender" in mail.fields) or _is_calendar_reply(mail)
@@ -63,7 +67,7 @@ def _own_domain(mail: Mail) -> str:
 
 
 def _our_lookalike(mail: Mail, name: Name) -> str:
-    if not mail.context.own_domains or not mail.from_domain or _is_acquainted(mail):
+    if not mail.context.own_domains or not mail.from_domain or mail.findings.correspondent_domain:
         return ""
     likeness = _likeness(mail.from_address.rpartition("@")[2][-120:], mail.context.own_domains)
     # A firm whose name is one letter from ours writes that name, and a fraud writes ours.
@@ -80,7 +84,7 @@ def _likeness(host: str, own_domains: frozenset[str]) -> str:
     label, found = domain.partition(".")[0], ""
     if is_well_known(domain) or is_free_mail(domain):
         return ""
-    for ours in map(organisational_domain, own_domains):
+    for ours in organisations(own_domains):
         name, _, ending = ours.partition(".")
         if label == name:  # Under another ending it is often a sister firm, unless the ending is a misprint.
             if len(ending) > 2 and len(domain) < len(ours) and one_edit_apart(domain, ours):
@@ -111,7 +115,7 @@ def _named_domain(mail: Mail) -> str:
     relayed = is_from_list(mail) or _is_service(mail, read_name(mail.from_name[:80]))
     for address, bare in () if relayed else _NAMED_DOMAIN.findall(written):
         domain = organisational_domain(address or bare)
-        if is_ours(mail, domain) and (address or not _is_acquainted(mail)):
+        if is_ours(mail, domain) and (address or not mail.findings.correspondent_domain):
             return "NAME_CLAIMS_US"
         if domain != mail.from_domain and (address or _DOMAIN_ENDING.search(bare)):
             found = "NAME_CLAIMS_DOMAIN"
@@ -119,15 +123,21 @@ def _named_domain(mail: Mail) -> str:
 
 
 def _protected(mail: Mail, name: Name) -> str:
-    shapes = set(ascii_skeleton(" ".join(name.words)).split()) if mail.context.protected_names else set()
-    if not shapes or not any(words <= shapes for words in _protected_words(mail.context.protected_names)):
+    if not _is_protected(mail, name):
         return ""
     # A real namesake has an address with that name at an employer, and asks for replies there.
     local = mail.from_address.partition("@")[0]
     employer = not is_free_mail(mail.from_domain) and read_host(mail.from_domain).kind in ("known", "unknown")
-    namesake = employer and name.fits(local) and not is_disproved(mail) and "reply-to" not in mail.fields
+    namesake = employer and name.fits(local) and not is_unproved(mail) and "reply-to" not in mail.fields
     relayed = is_from_list(mail) or _is_service(mail, name) or _is_calendar_reply(mail)
-    return "NAMESAKE" if namesake or relayed or mail.findings.correspondent else "PROTECTED_NAME"
+    return "NAMESAKE" if namesake or relayed else "PROTECTED_NAME"
+
+
+def _is_protected(mail: Mail, name: Name) -> bool:
+    if not (protected := mail.context.protected_names):
+        return False
+    shapes = set(ascii_skeleton(" ".join(name.words)).split())
+    return any(words <= shapes for words in _protected_words(protected))
 
 
 @lru_cache(maxsize=16)
@@ -144,6 +154,8 @@ def _brand(mail: Mail, name: Name) -> str:
         return "BRAND_FORGED" if name.brand and _is_contradicted(mail) else ""
     if known and (is_signed(mail) or mail.authenticated or (name.brand and name.brand in label)):
         return ""
+    if name.brand and name.brand in label and "-" not in label and is_signed(mail):
+        return "NAME_HAS_BRAND"  # Brands send from lesser domains of their own too.
     if domain and not known and _imitates_brand(label[:63], label in name.words):
         return "BRAND_LOOKALIKE"
     if _is_service(mail, name):
@@ -152,7 +164,8 @@ def _brand(mail: Mail, name: Name) -> str:
         return "NAME_CLAIMS_BRAND"
     if name.fits(label) and not is_free_mail(domain) and not (name.brand and name.brand in label):
         return ""
-    claimed = name.brand or famous_names().get(ascii_skeleton("".join(name.own)), "")
+    famous = "" if mail.from_name.islower() else famous_names().get(ascii_skeleton("".join(name.own)), "")
+    claimed = name.brand or famous
     if claimed and not _links_name(mail, claimed):
         return "NAME_HAS_BRAND"
     if "in-reply-to" in mail.fields or known:
@@ -172,13 +185,12 @@ def _imitates_brand(label: str, is_own_name: bool) -> bool:
 
 
 def _is_contradicted(mail: Mail) -> bool:
-    """Whether a check, or else a link that leads to no well-known domain, belies a brand's domain in From."""
+    """Whether a check, or else a link to an anonymous host, belies a brand's domain in From."""
     if mail.authenticated is not None or is_signed(mail):
-        return is_disproved(mail)
+        return is_unproved(mail)
     kinds = {host.kind for host in map(read_host, mail.link_hosts) if host.domain != mail.from_domain}
-    # Brands have lesser domains of their own, which show among the many links of their real mail.
-    innocent = {"known", "shared", "unknown"} if len(mail.content.links) > 5 else {"known", "shared"}
-    return not kinds <= innocent
+    # Brands link to lesser domains of their own, so an unknown one alone is not enough.
+    return not kinds <= {"known", "shared", "unknown", "private"}
 
 
 def _links_name(mail: Mail, brand: str) -> bool:
@@ -189,15 +201,11 @@ def _links_name(mail: Mail, brand: str) -> bool:
 def _is_service(mail: Mail, name: Name) -> bool:
     """Whether a service sends in its user's name, as a shared document or a ticket does."""
     domain = mail.from_domain
-    if not domain or is_free_mail(domain) or is_disproved(mail):
+    if not domain or is_free_mail(domain) or is_unproved(mail):
         return False
     if not _ON_BEHALF.isdisjoint(name.words):
         return True
     return is_well_known(domain) and _AUTOMATIC.search(mail.from_address) is not None
-
-
-def _is_acquainted(mail: Mail) -> bool:
-    return mail.findings.correspondent or mail.findings.correspondent_domain
 
 
 def _is_calendar_reply(mail: Mail) -> bool:

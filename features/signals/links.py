@@ -12,16 +12,18 @@ from hamgate.features.headers import first
 from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
 from hamgate.features.names import brand_in
-from hamgate.features.signals.claims import is_disproved, is_ours
+from hamgate.features.signals.claims import is_from_us, is_ours, reader_of
 from hamgate.features.signals.hosts import Host, read_host
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
     "LINK_TO_AUTHOR": Signal(-1.0, "A link leads to the sender's own domain"),
     "LINKS_WELL_KNOWN": Signal(-1.0, "Every link leads to a well-known domain"),
-    "LINKS_MANY": Signal(-0.5, "It has many different links, as newsletters and receipts do"),
-    "LINKS_ELSEWHERE": Signal(0.7, "No link leads to the sender's domain or to a well-known one"),
-    "LINKS_ALL_ANONYMOUS": Signal(2.5, "Every link hides who is behind it"),
+    "LINKS_MANY": Signal(-0.8, "It has many different links, as newsletters and receipts do"),
+    "LINKS_ELSEWHERE": Signal(0.3, "No link leads to the sender's domain or to a well-known one"),
+    "LINKS_ALL_ANONYMOUS": Signal(1.2, "Every link hides who is behind it"),
+    "BUTTONS_ELSEWHERE": Signal(1.2, "No button leads to the sender's domain or to a well-known one"),
+    "BUTTONS_ALL_ANONYMOUS": Signal(3.0, "Every button hides who is behind it"),
     "LINKS_ALL_ONE": Signal(0.7, "Links with different texts all lead to the same page"),
     "LINK_TO_ADDRESS": Signal(1.5, "A link leads to a bare IP address, or hides its host behind an @"),
     "LINK_SHORTENED": Signal(0.3, "A link goes through a public shortener"),
@@ -86,9 +88,9 @@ def _hosts(mail: Mail, targets: str) -> dict[str, Host]:
 def _kinds(mail: Mail, hosts: list[Host], others: list[Host]) -> Iterator[str]:
     """`others` are the hosts that are not the sender's own."""
     kinds = {host.kind for host in others}
-    from_us = is_ours(mail, mail.from_domain) and not is_disproved(mail)
+    from_us = is_from_us(mail)
     if hosts and len(others) == len(hosts) and kinds <= _OF_KIND.keys() and not from_us:
-        yield "LINKS_ALL_ANONYMOUS"
+        yield "BUTTONS_ALL_ANONYMOUS" if _has_buttons(mail) else "LINKS_ALL_ANONYMOUS"
         return
     yield from (_OF_KIND[kind] for kind in kinds & _OF_KIND.keys())
     every = {host.kind for host in hosts}
@@ -98,15 +100,22 @@ def _kinds(mail: Mail, hosts: list[Host], others: list[Host]) -> Iterator[str]:
         if kinds.isdisjoint(("address", "rented")) or len(hosts) > 3:  # Phishing borrows a real link or two.
             yield "LINK_TO_AUTHOR"
     elif hosts and mail.from_domain and not from_us and kinds.isdisjoint(_REPUTABLE):
-        yield "LINKS_ELSEWHERE"
+        yield "BUTTONS_ELSEWHERE" if _has_buttons(mail) else "LINKS_ELSEWHERE"
+
+
+def _has_buttons(mail: Mail) -> bool:
+    """Whether a link's target is out of sight, behind words or a picture. People paste theirs in the open."""
+    links = mail.content.links if "a" in mail.content.tags or "area" in mail.content.tags else ()
+    hidden = (target for target, text in links if not text or text.rstrip("/") not in target)
+    return any(target[:4].lower() == "http" for target in hidden)
 
 
 def _deceptions(mail: Mail, strangers: dict[str, Host], targets: str) -> Iterator[str]:
     """`strangers` are the hosts that are neither the sender's nor reputable."""
     if any(name.count(".") > 1 and brand_in(tuple(_HOST_WORD.findall(name))) for name in strangers):
         yield "LINK_POSES_AS_BRAND"
-    reader = first(mail.fields, "to").rpartition("<")[2].strip("> ")
-    if "@" in reader and reader in targets and len(mail.link_hosts) == 1 and targets.count("\n") < 2:
+    reader = reader_of(mail)
+    if reader and reader in targets and len(mail.link_hosts) == 1 and targets.count("\n") < 2:
         yield "LINK_CARRIES_ADDRESS"
     shown = [(target, match[1]) for target, text in mail.content.links if (match := _SHOWN_HOST.match(text))]
     claims = {

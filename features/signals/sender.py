@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from hamgate.features.domains import organisation_of
+from hamgate.features.headers import first
 from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
 from hamgate.features.names import read_name
-from hamgate.features.signals.claims import is_disproved, is_from_list, is_ours, is_signed
-from hamgate.features.signals.hosts import looks_random, read_host
+from hamgate.features.signals.claims import is_from_list, is_from_us, is_signed
+from hamgate.features.signals.hosts import looks_random, oddities, read_host
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
@@ -19,6 +20,7 @@ SIGNALS = {
     "FROM_CHEAP_DOMAIN": Signal(1.5, "The domain in From has an ending that spammers favour"),
     "FROM_RENTED": Signal(1.5, "From is at a name that anyone can rent"),
     "FROM_MALFORMED": Signal(1.5, "From does not hold exactly one address with a full domain"),
+    "FROM_CRAMPED": Signal(1.0, "From has no space before the address, as bulk programs write it"),
     "ADDRESS_RANDOM": Signal(1.0, "The sender's address starts with what looks like random letters"),
     "ADDRESS_NUMBERED": Signal(0.5, "The sender's address at a free mail service has a long number"),
     "FREE_MAIL_BULK": Signal(1.0, "It is only HTML, which the free mail service in From does not send"),
@@ -34,8 +36,10 @@ SIGNALS = {
 }
 
 _OF_KIND = {"random": "FROM_RANDOM", "cheap": "FROM_CHEAP_DOMAIN", "rented": "FROM_RENTED"}
+_NAMELESS = ("NAME_UNRELATED", "NAME_ONLY_ROLE")
 _TITLES = frozenset("barr barrister madam miss mr mrs ms sgt".split())
 _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
+_CRAMPED = re.compile(r"\w<")
 _NUMBERED = re.compile(r"[a-z][._-]?\d{3}|\d[a-z]++\d")
 _ODD_NAME = re.compile(r"^[^@]*_[^@]*$|^[^\[]*\]|[!*#]|^[.,-]")
 _READ = 3000
@@ -43,33 +47,36 @@ _READ = 3000
 
 def find(mail: Mail) -> Iterator[str]:
     domain, listed = mail.from_domain, is_from_list(mail)
-    if "." not in domain and "@" in mail.header("from") and not mail.findings.internal:
+    if "." not in domain and "@" in first(mail.fields, "from") and not mail.findings.internal:
         yield "FROM_MALFORMED"
-    if is_ours(mail, domain) and not is_disproved(mail):
+    elif _CRAMPED.search(first(mail.fields, "from")):
+        yield "FROM_CRAMPED"
+    if is_from_us(mail):
         return  # The site's own forms and programs write all sorts of names and Reply-To fields.
     if "reply-to" in mail.fields and not listed:
         yield from _reply_to(mail)
     if not domain:
         return
+    free = is_free_mail(domain)
+    standing = [] if free or listed else list(_standing(mail, domain))
+    yield from standing
     for name in _author(mail.from_name[:80], mail.from_address[-120:]):
-        if name not in ("NAME_UNRELATED", "NAME_ONLY_ROLE") or not _text_names(mail, domain):
+        if name not in _NAMELESS or not ("FROM_WELL_KNOWN" in standing or _text_names(mail, domain)):
             yield name
     if (envelope := mail.context.envelope_sender) and not listed and organisation_of(envelope) != domain:
         yield "ENVELOPE_ELSEWHERE"
-    if is_free_mail(domain):
-        if mail.parts[0].kind == "text/html" and "dkim-signature" not in mail.fields:
-            yield "FREE_MAIL_BULK"
-    elif not listed:
-        yield from _standing(mail, domain)
+    if free and mail.parts[0].kind == "text/html" and "dkim-signature" not in mail.fields:
+        yield "FREE_MAIL_BULK"
 
 
 def _standing(mail: Mail, domain: str) -> Iterator[str]:
-    """Anyone can write a well-known domain in From, so it counts only if more than From speaks for it."""
+    """Anyone can write a well-known domain in From, so it counts only if forging it would gain nothing."""
     if signed := is_signed(mail):
         yield "SIGNED_AS_AUTHOR"
     if is_well_known(domain):
         kinds = {read_host(host).kind for host in mail.link_hosts}
-        if signed or mail.authenticated or ("known" in kinds and kinds <= {"known", "shared"}):
+        leads_nowhere = mail.text and not (kinds or mail.files or "reply-to" in mail.fields)
+        if signed or mail.authenticated or leads_nowhere or ("known" in kinds and kinds <= {"known", "shared"}):
             yield "FROM_WELL_KNOWN"
 
 
@@ -100,15 +107,22 @@ def _author(written: str, address: str) -> tuple[str, ...]:
         "FROM_FREE_MAIL": free,
         "NAME_FITS_DOMAIN": fits and not name.brand,
         "ADDRESS_NUMBERED": free and _NUMBERED.search(local),
-        "ADDRESS_RANDOM": not (named or known or fits) and local.isalnum() and looks_random(local),
-        "NAME_UNRELATED": name.own and not (fits or named or known),
-        "NAME_ONLY_ROLE": name.words and not (name.own or fits or known),
+        "ADDRESS_RANDOM": not (named or fits) and local.isalnum() and _is_random(local, bool(written)),
+        "NAME_UNRELATED": name.own and name.own[0].isascii() and not (fits or named),
+        "NAME_ONLY_ROLE": name.words and not (name.own or fits),
         "NAME_TITLED": len(name.words) > 1 and name.words[0] in _TITLES,
         "NAME_ODD": not fits and _ODD_NAME.search(written),
     }
     if kind in _OF_KIND and not (free or known or (fits and kind == "random")):
         tests[_OF_KIND[kind]] = True
+    if not (free or known or fits) and any(x.isalpha() and looks_random(x) for x in host.split(".")[:-2]):
+        tests["FROM_RANDOM"] = True
     return tuple(signal for signal, found in tests.items() if found)
+
+
+def _is_random(local: str, has_name: bool) -> bool:
+    """With no name to compare it with, an address may be initials and a surname, so it takes more."""
+    return looks_random(local) or (has_name and len(local) > 4 and oddities(local[1:]) > 0)
 
 
 def _label(domain: str) -> str:
