@@ -7,8 +7,10 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 
 from hamgate.daemon.store import Store
+from hamgate.daemon.store.database import BadValue
 from hamgate.daemon.store.history import Copy, Event
 
 log = logging.getLogger(__name__)
@@ -18,6 +20,8 @@ MAX_EVENTS, MAX_COPIES = 100_000, 2000
 
 
 class Recorder:
+    """A queue of history rows and alerts, with the thread that writes them."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
@@ -51,8 +55,7 @@ class Recorder:
         events = [self._events.popleft() for _ in range(len(self._events))]
         copies = [self._copies.popleft() for _ in range(len(self._copies))]
         try:
-            if events or copies:
-                self._store.history.record(events, copies)
+            self._write(events, copies)
         except Exception:
             self._events.extendleft(reversed(events))
             self._copies.extendleft(reversed(copies))
@@ -60,6 +63,22 @@ class Recorder:
         for kind, text in list(self._alerts.items()):
             self._store.alerts.add(kind, text)
             del self._alerts[kind]
+
+    def _write(self, events: list[Event], copies: list[Copy]) -> None:
+        """Skip a row that the store cannot take. If this raises, the lists hold what is still unwritten."""
+        try:
+            if events or copies:
+                self._store.history.record(events, copies)
+        except BadValue:
+            while events:
+                try:
+                    self._store.history.record(events[:1])
+                except BadValue as error:
+                    log.error("the history cannot keep %s: %s", events[0].id, error)
+                    self.alert("history", "A message is missing from the history; the log has the details.")
+                del events[0]
+            with suppress(BadValue):
+                self._store.history.record([], copies)
 
     def close(self) -> None:
         self._closing.set()

@@ -36,4 +36,4 @@ class Store:
         self.bot = Bot(self.database)
 
     def close(self) -> None:
-        self.database.engine.dispose()
+        self.database.close()
