@@ -15,7 +15,7 @@ from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import domain_of
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.features import Mail
+from hamgate.features import Mail, organisational_domain
 from hamgate.features.authentication import read_results
 from hamgate.models.thresholds import DEFAULT_TAG
 
@@ -72,8 +72,9 @@ class Outgoing:
         """
         if envelope.login or "x-hamgate" not in mail.fields:
             return False
-        author, name = ascii_domain(domain_of(mail.from_address)), self.settings.name.lower()
-        for server, results in map(read_results, mail.fields.get("authentication-results", ())[:3]):
-            if server == name:
-                return any(method == "dmarc" and domain == author for method, _, domain in results)
-        return "list-id" not in mail.fields
+        name = self.settings.name.lower()
+        for server, results in map(read_results, mail.fields.get("authentication-results", ())[:1]):
+            if server == name and not self.settings.shadow:  # In shadow mode the field is not ours.
+                authors = [organisational_domain(each.domain) for each in results if each.method == "dmarc"]
+                return not authors or authors[0] in ("", organisational_domain(ascii_domain(mail.from_domain)))
+        return True

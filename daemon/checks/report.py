@@ -73,9 +73,10 @@ def for_release(
         signatures = [Verdict("pass", domain, "") for domain in findings.signers] or [
             Verdict(findings.dkim, "", "")
         ]
+        spf_domain = findings.spf_domain or ascii_domain(domain_of(sender or ""))
         found = Authentication(
-            ascii_domain(domain_of(author)), findings.spf, findings.spf_domain or ascii_domain(domain_of(sender or "")),
-            signatures, findings.dmarc, findings.dmarc_policy, Chain(findings.arc),
+            ascii_domain(domain_of(author)), findings.spf, spf_domain, signatures,
+            findings.dmarc, findings.dmarc_policy, Chain(findings.arc),
         )  # fmt: skip
         fields = results_field(settings.name, found, is_bounce=not sender)
     return fields + virus_field(findings), forged_fields(raw, server_names(settings), findings)

@@ -22,9 +22,9 @@ class Unbound:
         port, self._log = free_port(), folder / "unbound.log"
         self.address = f"127.0.0.1:{port}"
         lines = [
-            f"interface: 127.0.0.1@{port}", 'username: ""', 'chroot: ""', 'pidfile: ""', f'directory: "{folder}"',
-            "use-syslog: no", "log-queries: yes", "do-ip6: no", 'module-config: "iterator"', "so-reuseport: no",
-            'local-zone: "." static',
+            f"interface: 127.0.0.1@{port}", 'username: ""', 'chroot: ""', 'pidfile: ""',
+            f'directory: "{folder}"', "use-syslog: no", "log-queries: yes", "do-ip6: no", "so-reuseport: no",
+            'module-config: "iterator"', 'local-zone: "." static',
             *(f'local-zone: "{zone}." {kind}' for zone, kind in (zones or {}).items()),
             *(
                 f"local-data: '{name}. 3600 {record}'"
