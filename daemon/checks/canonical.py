@@ -21,7 +21,7 @@ class Canonical:
     def __init__(self, raw: bytes) -> None:
         self._raw = raw
         self._has_bare_lf = not raw.endswith(b"\r", 0, max(raw.find(b"\n"), 0))
-        end = block_end(raw, 0, MAX_HEADER_BYTES + 1)
+        end = block_end(raw, 0, 2 * MAX_HEADER_BYTES)
         self.is_too_large = end > MAX_HEADER_BYTES
         self._body_start = end + (2 if raw.startswith(b"\r\n", end) else raw.startswith(b"\n", end))
         self.fields: dict[bytes, list[bytes]] = {}

@@ -70,6 +70,9 @@ class Network:
             return findings
         return await sender.with_signatures(findings, self._lookups(), raw, mail.from_address)
 
+    def close(self) -> None:
+        self._resolver.close()
+
     def _lookups(self) -> Lookups:
         return Lookups(self._resolver, self._settings.checks.timeout)
 

@@ -76,5 +76,8 @@ class Outgoing:
         for server, results in map(read_results, mail.fields.get("authentication-results", ())[:1]):
             if server == name and not self.settings.shadow:  # In shadow mode the field is not ours.
                 authors = [organisational_domain(each.domain) for each in results if each.method == "dmarc"]
-                return not authors or authors[0] in ("", organisational_domain(ascii_domain(mail.from_domain)))
+                return not authors or authors[0] in (
+                    "",
+                    organisational_domain(ascii_domain(mail.from_domain)),
+                )
         return True

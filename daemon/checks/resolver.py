@@ -58,6 +58,7 @@ class Resolver:
         self._in_flight: dict[Question, asyncio.Future[Answer]] = {}
         self._client: aiodns.DNSResolver | None = None
         self._silent_since: float | None = None
+        self._is_closed = False
 
     @property
     def is_down(self) -> bool:
@@ -71,7 +72,7 @@ class Resolver:
         name, kind = question
         if len(name) > 253 or not _NAME.fullmatch(name + "."):
             future.set_result(NO_SUCH_NAME)
-        elif len(self._in_flight) >= _MAX_IN_FLIGHT:
+        elif len(self._in_flight) >= _MAX_IN_FLIGHT or self._is_closed:
             future.set_result(None)
         else:
             client = self._connected()
@@ -89,9 +90,11 @@ class Resolver:
             where = f"at {self.server}" if self.server else "of this system"
             self._alert("dns", f"The DNS resolver {where} does not answer, so senders go unchecked.")
 
-    async def close(self) -> None:
+    def close(self) -> None:
+        """Cancel the queries under way, whose answers would otherwise come to a closed event loop."""
+        self._is_closed = True
         if self._client:
-            await self._client.close()
+            self._client.cancel()
 
     def _connected(self) -> "aiodns.DNSResolver":
         if self._client is None:

@@ -111,7 +111,7 @@ def signed_by_author(raw: bytes, author: str, server: Endpoint | None) -> bool:
         try:
             return await with_signatures(Findings(), Lookups(resolver, _BLOCKING_SECONDS), raw, author)
         finally:
-            await resolver.close()
+            resolver.close()
 
     return bool(asyncio.run(check()).aligned)
 

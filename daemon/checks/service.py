@@ -82,6 +82,7 @@ class Checks:
             reputation.count(self._memory, mail, probability)
 
     def close(self) -> None:
+        self._network.close()
         self._memory.close()
 
     async def _check_sender(self, envelope: Envelope, raw: bytes, mail: Mail) -> tuple[Findings, str]:

@@ -43,7 +43,8 @@ class Reputation:
         row = reputation.c
         wanted = row.at >= since if since else row.good + row.spam >= MIN_MESSAGES
         with self._db.read() as connection:
-            return list(connection.execute(sa.select(row.key, row.good, row.spam).where(wanted)).tuples())
+            rows = connection.execute(sa.select(row.key, row.good, row.spam).where(wanted))
+            return [(key, good, spam) for key, good, spam in rows]
 
     def contradict(self, sender: str, *, spam: bool) -> None:
         """A label wipes out the count that speaks against it. It builds no reputation by itself."""

@@ -12,7 +12,14 @@ from tests.checks import keys
 from tests.support.daemon import Daemon
 from tests.support.unbound import Unbound, txt
 
-SIGNERS = ("example.org", "supplier.example", "suppller.example", "forwarder.example", "gmail.com", "esp.example")
+SIGNERS = (
+    "example.org",
+    "supplier.example",
+    "suppller.example",
+    "forwarder.example",
+    "gmail.com",
+    "esp.example",
+)
 RECORDS = {
     **{name: txt(record) for name, record in keys.records(*SIGNERS, "example.com").items()},
     "example.org": txt("v=spf1 ip4:192.0.2.0/24 ip6:2001:db8::/32 -all"),
@@ -89,7 +96,9 @@ def make_site(tmp_path, unbound):
     made = []
 
     def make(**settings):
-        made.append(Site(tmp_path / f"site{len(made)}", {**SETTINGS, "resolver": unbound.address, **settings}))
+        made.append(
+            Site(tmp_path / f"site{len(made)}", {**SETTINGS, "resolver": unbound.address, **settings})
+        )
         return made[-1]
 
     yield make

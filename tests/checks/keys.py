@@ -10,7 +10,9 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 @cache
 def private_key(algorithm="rsa"):
-    return rsa.generate_private_key(65537, 1024) if algorithm == "rsa" else ed25519.Ed25519PrivateKey.generate()
+    return (
+        rsa.generate_private_key(65537, 1024) if algorithm == "rsa" else ed25519.Ed25519PrivateKey.generate()
+    )
 
 
 @cache
@@ -20,7 +22,10 @@ def pem(algorithm="rsa"):
 
 
 def rsa_record(public):
-    return "v=DKIM1; p=" + base64.b64encode(public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).decode()
+    return (
+        "v=DKIM1; p="
+        + base64.b64encode(public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).decode()
+    )
 
 
 def record(algorithm="rsa"):
@@ -37,7 +42,11 @@ def records(*domains):
 
 def sign(raw, domain="example.org", algorithm="rsa", **options):
     key = pem() if algorithm == "rsa" else base64.b64encode(private_key(algorithm).private_bytes_raw())
-    options = {"signature_algorithm": f"{algorithm}-sha256".encode(), "canonicalize": (b"relaxed",) * 2, **options}
+    options = {
+        "signature_algorithm": f"{algorithm}-sha256".encode(),
+        "canonicalize": (b"relaxed",) * 2,
+        **options,
+    }
     return dkim.sign(raw, algorithm.encode(), domain.encode(), key, **options) + raw
 
 
@@ -48,5 +57,7 @@ def dkimpy_verifies(raw, published, index=0):
 def seal(raw, domain, results):
     """Add a first ARC set, as a forwarder does."""
     raw = f"Authentication-Results: {domain}; {results}\r\n".encode() + raw
-    fields = dkim.arc_sign(raw, b"rsa", domain.encode(), pem(), domain.encode(), include_headers=[b"from", b"subject"])
+    fields = dkim.arc_sign(
+        raw, b"rsa", domain.encode(), pem(), domain.encode(), include_headers=[b"from", b"subject"]
+    )
     return b"".join(fields) + raw

@@ -62,4 +62,8 @@ def test_doctor_warns_of_a_scanner_that_hides_its_limits(clamd, tmp_path):
         return asyncio.run(network.check(settings))[-1].level
 
     with Clamd() as quiet:
-        assert [level(clamd.address), level(quiet.address), level(f"unix:{tmp_path}/none")] == ["ok", "warning", "problem"]
+        assert [level(clamd.address), level(quiet.address), level(f"unix:{tmp_path}/none")] == [
+            "ok",
+            "warning",
+            "problem",
+        ]

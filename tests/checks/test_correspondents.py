@@ -20,7 +20,9 @@ ANSWER = "In-Reply-To: <order-1@example.com>\n"
 
 
 def order(headers="", author="bob@example.com", message_id="order-1"):
-    return crlf(f"{headers}From: {author}\nTo: {SUE}\nMessage-ID: <{message_id}@example.com>\nSubject: Tiles\n\nForty, please.")
+    return crlf(
+        f"{headers}From: {author}\nTo: {SUE}\nMessage-ID: <{message_id}@example.com>\nSubject: Tiles\n\nForty, please."
+    )
 
 
 def signals(site, author=SUE, headers="", signed=True, **envelope):
@@ -33,12 +35,21 @@ def test_who_earns_credit(site):
     assert signals(site) == set()
     site.send(order(), "Sue+orders@Supplier.example", "mia@gmail.com", "ann@example.org", "cat@example.com")
     assert signals(site) == signals(site, "mia@gmail.com") == signals(site, client="") == {"CORRESPONDENT"}
-    assert signals(site, headers=ANSWER) == signals(site, headers=ANSWER, signed=False) == {"CORRESPONDENT_REPLY"}
+    assert (
+        signals(site, headers=ANSWER)
+        == signals(site, headers=ANSWER, signed=False)
+        == {"CORRESPONDENT_REPLY"}
+    )
     assert signals(site, "tom@supplier.example") == {"CORRESPONDENT_DOMAIN"}
     assert signals(site, "x@esp.example", ANSWER) == {"REPLY_TO_OUR_MAIL"}
     assert signals(site, "sue@suppller.example", ANSWER) == {"CORRESPONDENT_LOOKALIKE"}
     assert signals(site, "sue@suplier.example", signed=False) == {"CORRESPONDENT_LOOKALIKE"}
-    assert signals(site, signed=False) == signals(site, "spammer@gmail.com") == signals(site, "cat@example.com") == set()
+    assert (
+        signals(site, signed=False)
+        == signals(site, "spammer@gmail.com")
+        == signals(site, "cat@example.com")
+        == set()
+    )
     assert signals(site, "x@esp.example", "In-Reply-To: <invented@example.com>\n") == set()
     assert signals(site, "ann@example.org", ANSWER, signed=False, client="198.51.100.1") == set()
 
@@ -84,7 +95,9 @@ def test_mail_does_not_wait_for_a_locked_store(site):
 
 def test_a_sent_folder_seeds_correspondents(site):
     def sent(to, days):
-        return crlf(f"From: bob@example.com\nCc: Someone <{to}>\nDate: {formatdate(time.time() - days * 86400)}\n\nHi")
+        return crlf(
+            f"From: bob@example.com\nCc: Someone <{to}>\nDate: {formatdate(time.time() - days * 86400)}\n\nHi"
+        )
 
     messages = [sent(SUE, 100), sent("x@esp.example", 400), sent("cat@example.com", 1), b"\xff"]
     assert remember_sent(site.store, site.settings, messages) == 1
@@ -126,7 +139,9 @@ def test_bounces(site, old, new, unknown):
 def test_an_account_that_starts_to_send_spam(site):
     for _ in range(10):
         site.send(order(), "hamgate-spam@example.com", login="cat", probability=1.0)
-        site.send(order("Received: by mx\nX-Hamgate: probability=1\n"), "a@example.net", login="", probability=1.0)
+        site.send(
+            order("Received: by mx\nX-Hamgate: probability=1\n"), "a@example.net", login="", probability=1.0
+        )
         site.send(order(), "a@example.net", login="dan", probability=0.1)
     for _ in range(4):
         site.send(order(), "a@example.net", probability=1.0)
@@ -145,9 +160,16 @@ def test_reputation_is_earned_by_proved_mail_and_lost_to_a_label(make_site, data
         signals(site, "x@esp.example", probability=0.9)
         signals(site, "spammer@gmail.com", probability=1.0)
     until(lambda: signals(site, "spammer@gmail.com") == {"REPUTATION_BAD"})
-    assert signals(site, "mia@gmail.com") == signals(site, "x@esp.example") == signals(site, signed=False) == set()
+    assert (
+        signals(site, "mia@gmail.com")
+        == signals(site, "x@esp.example")
+        == signals(site, signed=False)
+        == set()
+    )
     assert signals(site, "tom@supplier.example") == {"REPUTATION_GOOD"}
     mail = parse(ham(author="tom@supplier.example"), Context(findings=site.checked.findings))
     reputation.note_label(site.store, mail, spam=True)
     until(lambda: signals(site) == set())
-    assert site.store.reputation.erase("spammer@gmail.com") == site.store.reputation.expire(time.time() + 1) == 1
+    assert (
+        site.store.reputation.erase("spammer@gmail.com") == site.store.reputation.expire(time.time() + 1) == 1
+    )

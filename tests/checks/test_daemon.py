@@ -56,7 +56,9 @@ def server(tmp_path_factory, unbound):
 
 def test_a_suppliers_reply_and_next_message_are_delivered_and_backscatter_is_not(server):
     def offer(headers=""):
-        return server.action(keys.sign(ham("SPECIAL OFFER!!!", OFFER, SUE, headers), "supplier.example"), sender=SUE)
+        return server.action(
+            keys.sign(ham("SPECIAL OFFER!!!", OFFER, SUE, headers), "supplier.example"), sender=SUE
+        )
 
     assert (offer(ANSWER) != "deliver", server.action(BACKSCATTER, sender="")) == (True, "deliver")
     server.send(order(), to=SUE, sender="bob@example.com", login="bob")
@@ -74,7 +76,10 @@ def test_made_up_fields_earn_nothing_once_they_are_checked(server):
     for sender, headers in (("plain@shop.example", ""), ("claims@shop.example", claims)):
         server.send(ham(author="a@shop.example", headers=headers), sender=sender)
     history = server.daemon.installation.store.history
-    (with_claims,), (plain,) = until(lambda: history.search(sender="claims@")), history.search(sender="plain@")
+    (with_claims,), (plain,) = (
+        until(lambda: history.search(sender="claims@")),
+        history.search(sender="plain@"),
+    )
     assert with_claims.probability >= plain.probability
 
 
@@ -129,12 +134,22 @@ def test_signing_from_setup_to_doctor(server, tmp_path):
     assert b"DKIM-Signature" in server.send(posted, **ours, **SENDMAIL)
 
     # The printed zone lines are what is published, apart from one key that is not ours.
-    lines = [line.split(". IN ") for line in daemon.run("setup", "dkim").stdout.splitlines() if line[0] != ";"]
-    zone = dict(lines) | {records[1]["name"]: txt(keys.record("ed25519")), "2.0.0.127.list.example": "A 127.0.0.2"}
+    lines = [
+        line.split(". IN ") for line in daemon.run("setup", "dkim").stdout.splitlines() if line[0] != ";"
+    ]
+    zone = dict(lines) | {
+        records[1]["name"]: txt(keys.record("ed25519")),
+        "2.0.0.127.list.example": "A 127.0.0.2",
+    }
     with Unbound(tmp_path, zone) as dns:
         changes = {"resolver": type(daemon.installation.settings)(resolver=dns.address).resolver}
         found = asyncio.run(network.check(daemon.installation.settings.model_copy(update=changes)))
-    assert [finding[:2] for finding in found] == [("dns", "ok"), ("dns lists", "ok"), ("dkim", "problem"), ("dkim", "ok")]
+    assert [finding[:2] for finding in found] == [
+        ("dns", "ok"),
+        ("dns lists", "ok"),
+        ("dkim", "problem"),
+        ("dkim", "ok"),
+    ]
 
 
 def test_opendkim_accepts_what_we_sign(make_site, tmp_path):
@@ -148,7 +163,9 @@ def test_opendkim_accepts_what_we_sign(make_site, tmp_path):
     verified = []
     for text in (raw, raw + b"more\r\n"):
         (tmp_path / "mail").write_bytes(site.checked.fields.encode() + text)
-        done = subprocess.run([program, "-x", tmp_path / "conf", "-t", tmp_path / "mail"], capture_output=True)
+        done = subprocess.run(
+            [program, "-x", tmp_path / "conf", "-t", tmp_path / "mail"], capture_output=True
+        )
         verified.append(b"succeeded" in done.stdout)
     assert verified == [True, False]
 

@@ -21,7 +21,10 @@ BITS = ["word", "Grüße", " ", "  ", "\t", " \t ", ".", ";", "b=", ":", "="]
 
 def results(raw, records=PUBLISHED):
     message = Canonical(raw)
-    return [each.result for each in Zones(records).run(dkim.verify, message, dkim.read_signatures(message, "example.org"))]
+    return [
+        each.result
+        for each in Zones(records).run(dkim.verify, message, dkim.read_signatures(message, "example.org"))
+    ]
 
 
 def random_message(rng):
@@ -38,7 +41,9 @@ def random_message(rng):
 def damaged(raw, rng):
     """A small change below the signature, of a kind that some canonical forms forgive."""
     start = re.search(rb"\n(?![ \t])", raw).end()
-    old, new = rng.choice([(b" ", b"  "), (b"\t", b" "), (b"word", b"ward"), (b".\r\n", b". \r\n"), (b"TO:", b"To:")])
+    old, new = rng.choice(
+        [(b" ", b"  "), (b"\t", b" "), (b"word", b"ward"), (b".\r\n", b". \r\n"), (b"TO:", b"To:")]
+    )
     places = [match.start() for match in re.finditer(re.escape(old), raw) if match.start() > start]
     if not places:
         return raw + rng.choice([b"\r\n", b" \r\n", b"x\r\n"])
@@ -61,7 +66,9 @@ def small_pieces(monkeypatch):
 def test_we_verify_as_dkimpy_does(small_pieces):
     rng, outcomes = random.Random(1), []
     for _ in range(200):
-        raw = keys.sign(random_message(rng), algorithm=rng.choice(["rsa", "ed25519"]), canonicalize=rng.choice(FORMS))
+        raw = keys.sign(
+            random_message(rng), algorithm=rng.choice(["rsa", "ed25519"]), canonicalize=rng.choice(FORMS)
+        )
         assert results(raw) == results(raw.replace(b"\r\n", b"\n")) == ["pass"], raw
         raw = damaged(raw, rng)
         try:
@@ -82,7 +89,9 @@ def test_dkimpy_verifies_what_we_sign(key_files, small_pieces):
         assert results(raw) == ["pass", "pass"]
 
 
-@pytest.mark.parametrize("added", [b"Subject: Pay now", b"From : boss@example.org", b"Reply-To: x@example.net"])
+@pytest.mark.parametrize(
+    "added", [b"Subject: Pay now", b"From : boss@example.org", b"Reply-To: x@example.net"]
+)
 def test_nothing_can_be_added_to_what_we_sign(key_files, added):
     raw = signing.signature_fields(raw := ham(), key_files).encode() + raw
     assert results(added + b"\r\n" + raw) == ["fail", "fail"]
@@ -138,8 +147,17 @@ def test_keys_that_are_weak_slow_or_not_for_mail_are_refused():
         return keys.rsa_record(rsa.RSAPublicNumbers(exponent, (1 << bits) - 1).public_key())
 
     good = record(2048)
-    assert all(first_key((text,)) for text in (good, record(1024), record(4096), good + "; s=email; h=sha1:sha256;"))
-    refused = [record(512), record(16384), record(8192, (1 << 8000) + 1), "v=DKIM1; p=", good + "; h=sha1", good + "; s=web"]
+    assert all(
+        first_key((text,)) for text in (good, record(1024), record(4096), good + "; s=email; h=sha1:sha256;")
+    )
+    refused = [
+        record(512),
+        record(16384),
+        record(8192, (1 << 8000) + 1),
+        "v=DKIM1; p=",
+        good + "; h=sha1",
+        good + "; s=web",
+    ]
     assert [first_key((text,)) for text in refused] == [None] * 6
 
 

@@ -10,7 +10,12 @@ def zones(records):
     def text(tags):
         return tags if not isinstance(tags, str) or tags.startswith("v=") else f"v=DMARC1; {tags}"
 
-    return Zones({**{f"_dmarc.{name}": text(tags) for name, tags in records.items()}, ("a.firm.test", "A"): "192.0.2.1"})
+    return Zones(
+        {
+            **{f"_dmarc.{name}": text(tags) for name, tags in records.items()},
+            ("a.firm.test", "A"): "192.0.2.1",
+        }
+    )
 
 
 @pytest.mark.parametrize(

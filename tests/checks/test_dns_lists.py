@@ -27,7 +27,9 @@ def test_clients(make_site):
 
 def test_domains_of_the_sender_and_of_links(make_site, unbound):
     site = make_site(dns_lists=[{"zone": "names.example", "of": "domain"}, "surbl"])
-    padding = " ".join(f"https://{name}.com/" for name in "google amazon apple ebay bing adobe cnn imdb".split())
+    padding = " ".join(
+        f"https://{name}.com/" for name in "google amazon apple ebay bing adobe cnn imdb".split()
+    )
     padding += padding.replace(".com", ".de") + " https://wikipedia.org/ https://www.example.com/"
     expected = {"names.example": 3, "surbl": 6}
     assert hits(site, ham(body=f"{padding} https://shop.pills.example/buy")) == expected
@@ -59,7 +61,11 @@ def test_a_list_that_errs_never_counts_and_is_suspended(make_site, unbound, entr
     assert list(site.alerts) == [f"dns list {name}"]
     asked = len(unbound.queries)
     assert hits(site) == {"list.example": 2.5}
-    assert not [query for query in unbound.queries[asked:] if query.endswith(("everything.example", ".org", "refusing.example"))]
+    assert not [
+        query
+        for query in unbound.queries[asked:]
+        if query.endswith(("everything.example", ".org", "refusing.example"))
+    ]
 
 
 def test_a_suspension_ends(make_site, monkeypatch):
@@ -74,7 +80,13 @@ def test_every_preset_has_a_zone():
 
 @pytest.mark.parametrize(
     "entry",
-    ["zen.spamhaus.org", {}, {"zone": "a b"}, {"zone": "a.example", "of": "url"}, {"preset": "surbl", "weight": 1}],
+    [
+        "zen.spamhaus.org",
+        {},
+        {"zone": "a b"},
+        {"zone": "a.example", "of": "url"},
+        {"preset": "surbl", "weight": 1},
+    ],
 )
 def test_a_bad_entry_is_refused(entry):
     with pytest.raises(ValidationError, match="dns_lists"):

@@ -26,11 +26,18 @@ def test_signed_mail_from_its_own_server(site):
     findings = site.receive(raw)
     assert (findings.aligned, findings.domains) == (True, ("example.org", "esp.example"))
     assert site.signals == {"AUTH_ALIGNED"}
-    expected = ["spf pass example.org", "dkim pass example.org", "dkim pass esp.example", "dmarc pass example.org"]
+    expected = [
+        "spf pass example.org",
+        "dkim pass example.org",
+        "dkim pass esp.example",
+        "dmarc pass example.org",
+    ]
     assert clauses(site.checked.fields) == expected
     stored = Findings.from_json(findings.to_json())
     assert stored == findings
-    assert clauses(for_release(stored, raw, "ann@example.org", "ann@example.org", site.settings)[0]) == expected
+    assert (
+        clauses(for_release(stored, raw, "ann@example.org", "ann@example.org", site.settings)[0]) == expected
+    )
 
 
 def test_who_is_proved_and_who_is_not(site):
@@ -54,9 +61,17 @@ def test_who_is_proved_and_who_is_not(site):
         (ham(), {"client": ""}, None, None),
         (forwarded, STRANGER, False, None),
         (forwarded + b"Buy pills.\r\n", STRANGER, False, "DMARC_DISOWNED"),
-        (keys.seal(ham(), "forwarder.example", "spf=fail smtp.mailfrom=example.org"), STRANGER, False, "DMARC_DISOWNED"),
+        (
+            keys.seal(ham(), "forwarder.example", "spf=fail smtp.mailfrom=example.org"),
+            STRANGER,
+            False,
+            "DMARC_DISOWNED",
+        ),
     ]
-    found = [(site.receive(raw, **envelope).aligned, min(site.signals, default=None)) for raw, envelope, _, _ in cases]
+    found = [
+        (site.receive(raw, **envelope).aligned, min(site.signals, default=None))
+        for raw, envelope, _, _ in cases
+    ]
     assert found == [case[2:] for case in cases]
 
 
@@ -66,13 +81,17 @@ def test_the_clients_name_and_greeting(site):
     servers = ["mail-192-0-2-10.esp.example", "a2-10.esp.example", "pool-17.isp.example"]
     names = [site.receive(ham(), client="192.0.2.10", client_name=name).reverse_dns for name in servers]
     assert names == ["pass", "pass", "dynamic"]
-    greetings = [site.receive(ham(), helo=helo).helo for helo in ("[192.0.2.7]", "pc9", "MX.example.com", "a.example")]
+    greetings = [
+        site.receive(ham(), helo=helo).helo for helo in ("[192.0.2.7]", "pc9", "MX.example.com", "a.example")
+    ]
     assert greetings == ["address", "unqualified", "ours", "pass"]
     assert site.receive(ham(), client="127.0.0.1", helo="localhost").helo == ""
 
 
 def test_a_sender_cannot_write_into_our_field(site):
-    site.receive(ham(author="<a@x;dmarc=pass>"), sender="a@x; dkim=pass header.d=example.org", helo="\r\nX: y")
+    site.receive(
+        ham(author="<a@x;dmarc=pass>"), sender="a@x; dkim=pass header.d=example.org", helo="\r\nX: y"
+    )
     assert clauses(site.checked.fields) == ["spf none", "dkim none", "dmarc none"]
 
 
@@ -99,10 +118,17 @@ def test_dead_dns_is_no_evidence_and_raises_an_alert(make_site, silent_resolver)
     site = make_site(resolver=silent_resolver, checks={"timeout": 0.1}, dns_lists=["spamhaus-zen"])
     for raw in (ham(), keys.sign(ham()) + b"A list's footer.\r\n", ham(headers="DKIM-Signature: junk\n")):
         findings = site.receive(raw, helo="pc9", **STRANGER)
-        assert (findings.aligned, findings.spf, findings.listings, site.signals) == (None, "temperror", (), set())
+        assert (findings.aligned, findings.spf, findings.listings, site.signals) == (
+            None,
+            "temperror",
+            (),
+            set(),
+        )
     site.runner.run(asyncio.sleep(1.1))
     # Now that the resolver is known to be down, a message does not wait out its deadline.
-    site.checks.refresh(site.settings.model_copy(update={"checks": site.settings.checks.model_copy(update={"timeout": 3600})}))
+    site.checks.refresh(
+        site.settings.model_copy(update={"checks": site.settings.checks.model_copy(update={"timeout": 3600})})
+    )
     assert site.receive(ham(author="a@example.net")).dmarc == "temperror"
     assert "dns" in site.alerts
 

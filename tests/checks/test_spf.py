@@ -45,8 +45,34 @@ def test_everyday_records(record, client, result):
 
 def test_any_record_gives_a_result_in_few_queries():
     rng, seen = random.Random(1), set()
-    terms = [" a", " mx", " ptr", " include:relay.test", " include:firm.test", " exists:", " ip4:", " -all", " redirect="]
-    noise = ["%{", "}", "%{i}", "%{L2r+-}", "%{p}", "%", ".test", ":", "/", "//64", "192.0.2.25", "\0", "é", "a" * 70]
+    terms = [
+        " a",
+        " mx",
+        " ptr",
+        " include:relay.test",
+        " include:firm.test",
+        " exists:",
+        " ip4:",
+        " -all",
+        " ~all",
+        " redirect=",
+    ]
+    noise = [
+        "%{",
+        "}",
+        "%{i}",
+        "%{L2r+-}",
+        "%{p}",
+        "%",
+        ".test",
+        ":",
+        "/",
+        "//64",
+        "192.0.2.25",
+        "\0",
+        "é",
+        "a" * 70,
+    ]
     for _ in range(1000):
         result, queries = check("".join(rng.choices(terms * 3 + noise, k=rng.randrange(6))))
         seen.add(result)

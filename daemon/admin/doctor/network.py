@@ -49,7 +49,7 @@ async def check(settings: Settings) -> list[Finding]:
     try:
         found = [*await dns.run(*checks), *found, *_list_advice(settings)]
     finally:
-        await resolver.close()
+        resolver.close()
     return [*found, await _clamd(settings)] if settings.clamav.address else found
 
 
