@@ -12,7 +12,8 @@ from hamgate.daemon.core.stamp import Pieces
 from hamgate.daemon.relay.connection import Connection, HopError
 from hamgate.daemon.relay.wire import Path, Reply, encode_data
 
-MAX_WASTE = 8  # Postfix slows down a client after 10 errors, and counts too many RSETs as errors
+MAX_ERRORS_PER_CONNECTION = 8
+"""Postfix slows a client down after 10 errors, and counts repeated RSETs as errors."""
 _PARAMETERS = {
     "SIZE": [b"SIZE"],
     "8BITMIME": [b"BODY"],
@@ -25,6 +26,8 @@ _ABOUT_US = (421, 500, 502, 503, 530)
 
 
 class Channel(Protocol):
+    """A way to hand messages to the next hop, one transaction after another."""
+
     extensions: Mapping[str, str]
 
     @property
@@ -36,15 +39,17 @@ class Channel(Protocol):
     async def rcpt(self, recipient: Path) -> Reply: ...
 
     async def data(self, pieces: Pieces) -> list[Reply]:
-        """One reply for each accepted recipient."""
+        """Send the message, and return a reply for each accepted recipient."""
 
-    def rest(self) -> bool:
-        """Stop using it for now. False if it has closed instead."""
+    def set_idle(self) -> bool:
+        """Keep the channel open for later. Return False if it has been closed instead."""
 
     def close(self) -> None: ...
 
 
 class SmtpChannel:
+    """A channel to an SMTP or LMTP server that has been greeted."""
+
     def __init__(self, connection: Connection, extensions: Mapping[str, str], lmtp: bool) -> None:
         self.extensions = extensions
         self._connection, self._lmtp = connection, lmtp
@@ -52,7 +57,7 @@ class SmtpChannel:
         self._unknown = frozenset(word for words in lacking for word in words)
         self._attributes = extensions.get("XFORWARD", "").upper().encode().split()
         self._open = self._sending = False
-        self._accepted = self._waste = 0
+        self._accepted = self._errors = 0
 
     @property
     def alive(self) -> bool:
@@ -60,7 +65,7 @@ class SmtpChannel:
 
     def _checked(self, reply: Reply) -> Reply:
         if reply.code >= 300:
-            self._waste += 1
+            self._errors += 1
             if reply.code in _ABOUT_US or reply.code < 400:
                 self._connection.abort()
                 raise HopError(f"it answered {reply.text}")
@@ -68,7 +73,7 @@ class SmtpChannel:
 
     async def mail(self, sender: Path, forwarded: Sequence[bytes] = ()) -> Reply:
         commands = [b"RSET\r\n"] if self._open else []
-        self._waste += self._open
+        self._errors += self._open
         self._open, self._accepted = True, 0
         if forwarded:
             commands += _xforward([x for x in forwarded if x.partition(b"=")[0].upper() in self._attributes])
@@ -88,7 +93,7 @@ class SmtpChannel:
         self._sending = True
         [reply] = await connection.ask(b"DATA\r\n")
         if reply.code != 354:
-            if self._checked(reply).code < 300:  # it has not seen the message, so it cannot have it
+            if self._checked(reply).code < 300:  # It cannot have accepted a message that it has not seen.
                 raise HopError(f"it answered DATA with {reply.text}")
             self._sending = False
             return [reply] * count
@@ -104,21 +109,21 @@ class SmtpChannel:
         except HopError:
             if not connection.replies:
                 raise
-            replies = [*connection.replies, *[UNAVAILABLE] * count][:count]  # RFC 2033 s5
+            replies = [*connection.replies, *[UNAVAILABLE] * count][:count]  # See RFC 2033 section 5.
         self._open = self._sending = False
         replies = [_final(reply) for reply in replies]
-        self._waste = 0 if replies[0].code < 300 else self._waste + 1
+        self._errors = 0 if replies[0].code < 300 else self._errors + 1
         return replies if self._lmtp else replies * count
 
-    def rest(self) -> bool:
-        if self.alive and self._waste < MAX_WASTE:
-            self._connection.rest()
+    def set_idle(self) -> bool:
+        if self.alive and self._errors < MAX_ERRORS_PER_CONNECTION:
+            self._connection.set_idle()
             return True
         self.close()
         return False
 
     def close(self) -> None:
-        if self._sending:  # QUIT would become a line of the message
+        if self._sending:  # QUIT would become a line of the message.
             self._connection.abort()
         self._connection.quit()
 
@@ -128,7 +133,7 @@ def _final(reply: Reply) -> Reply:
 
 
 def _xforward(attributes: Sequence[bytes]) -> list[bytes]:
-    """As few commands as fit in 512 bytes each (Postfix's XFORWARD_README)."""
+    """Return as few commands as fit in 512 bytes each (Postfix's XFORWARD_README)."""
     commands: list[bytes] = []
     for attribute in attributes:
         if not commands or len(commands[-1]) + len(attribute) > 500:

@@ -19,16 +19,18 @@ class HopError(HamgateError):
 
 
 class HopSilent(HopError):
-    pass
+    """The next hop did not answer in time."""
 
 
 class Connection(asyncio.Protocol):
+    """The client's end of a connection, which splits what arrives into replies."""
+
     _transport: asyncio.Transport
 
     def __init__(self, timeout: float) -> None:
         self.alive = True
         self.replies: list[Reply] = []
-        """Those that have come and have not been taken."""
+        """The replies that have arrived and have not yet been returned by `ask`."""
         self._loop = asyncio.get_running_loop()
         self._timeout = timeout
         self._buffer = b""
@@ -76,7 +78,7 @@ class Connection(asyncio.Protocol):
             self._waiter.set_result(None)
 
     def _watch(self) -> None:
-        """One timer that looks now and then costs less than a timer for each command."""
+        """Check the deadline now and then, which costs less than a timer for each command."""
         if self._deadline is None or self._loop.time() < self._deadline:
             self._timer = self._loop.call_later(min(self._timeout / 4, 1), self._watch)
         elif self._waiter and not self._waiter.done():
@@ -111,12 +113,12 @@ class Connection(asyncio.Protocol):
         self._deadline = None
 
     async def start_tls(self, context: ssl.SSLContext, name: str) -> None:
-        if self.replies or self._buffer:  # RFC 3207 s6: nothing sent in the clear may carry over
+        if self.replies or self._buffer:  # Nothing sent in the clear may carry over (RFC 3207 section 6).
             raise HopError("it sent data ahead of the TLS handshake")
         secured = await self._loop.start_tls(self._transport, self, context, server_hostname=name)
         self._transport = cast(asyncio.Transport, secured)
 
-    def rest(self) -> None:
+    def set_idle(self) -> None:
         """Close soon unless used, since an open connection ties up one of the server's processes."""
         self._deadline = self._loop.time() + IDLE_SECONDS
 

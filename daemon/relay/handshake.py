@@ -11,7 +11,7 @@ from hamgate.daemon.relay.connection import Connection, HopError
 from hamgate.daemon.relay.wire import Reply
 
 INSTANCE = os.urandom(6).hex()
-"""In our greeting, so that we know when the next hop is ourselves. Workers inherit it."""
+"""This is in our greeting, so that we can tell when the next hop is this daemon. Workers inherit it."""
 
 
 async def connect(settings: Settings) -> SmtpChannel:

@@ -14,11 +14,13 @@ MAX_IDLE = 32
 
 
 class NextHop:
+    """Opens channels to the next hop, and keeps idle ones for the next message."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._idle: list[Channel] = []
         self.extensions: Mapping[str, str] | None = None
-        """What it offered when last asked."""
+        """The SMTP extensions that the next hop offered on the latest connection."""
 
     async def open(self) -> Channel:
         hop = self._settings.hop
@@ -29,7 +31,7 @@ class NextHop:
         return channel
 
     async def begin(self, sender: Path, forwarded: Sequence[bytes] = ()) -> tuple[Channel, Reply]:
-        """A channel on which MAIL has been said, and the reply. Give it back with `put_back`."""
+        """Send MAIL, and return the channel and the reply. Give the channel back with `put_back`."""
         while True:
             reused = bool(self._idle)
             channel = self._idle.pop() if reused else await self.open()
@@ -44,7 +46,7 @@ class NextHop:
             channel.close()
 
     def put_back(self, channel: Channel) -> None:
-        if channel.rest():
+        if channel.set_idle():
             self._idle.append(channel)
             if len(self._idle) > MAX_IDLE:
                 self._idle.pop(0).close()
@@ -52,7 +54,7 @@ class NextHop:
     async def send(
         self, sender: Path, recipients: Sequence[Path], pieces: Pieces, forwarded: Sequence[bytes] = ()
     ) -> list[Reply]:
-        """A whole transaction. Returns the last word on each recipient."""
+        """Run a whole transaction, and return the final reply for each recipient."""
         channel, reply = await self.begin(sender, forwarded)
         try:
             if reply.code >= 300:

@@ -21,6 +21,8 @@ def make_maildir(folder: pathlib.Path) -> None:
 
 
 class MaildirChannel:
+    """A channel that accepts every recipient and writes their copies into a Maildir."""
+
     alive = True
 
     def __init__(self, folder: str) -> None:
@@ -50,7 +52,7 @@ class MaildirChannel:
             header = b"X-Hamgate-Recipient: %b\r\n" % recipient.mailbox
             write_whole(file, header, *pieces, scratch=self._folder / "tmp")
 
-    def rest(self) -> bool:
+    def set_idle(self) -> bool:
         return True
 
     def close(self) -> None:

@@ -20,6 +20,8 @@ class Deferred(HopError):
 
 
 class Outbox:
+    """A blocking client for the next hop, which keeps its connection between messages."""
+
     def __init__(self, settings: Settings) -> None:
         self._name = str(settings.hop)
         self._hop = NextHop(settings)
@@ -41,6 +43,7 @@ class Outbox:
         self.relay(f"<{sender}>{options}".encode(), f"<{recipient}>".encode(), (raw,))
 
     def relay(self, mail_argument: bytes, rcpt_argument: bytes, pieces: Pieces) -> None:
+        """Send a message with its MAIL and RCPT arguments as they were first typed."""
         sender, recipient = Path.parse(mail_argument), Path.parse(rcpt_argument)
         if sender is None or recipient is None:
             raise Refused("that is not an address that mail can be sent to")

@@ -1,4 +1,4 @@
-"""Bind the listeners, and tell systemd how we are."""
+"""Bind the listeners, and report the daemon's state to systemd."""
 
 import os
 import socket
@@ -31,7 +31,7 @@ def _listen_unix(path: Path) -> socket.socket:
     """Any local user may connect, as on loopback. The folder's permissions can narrow that."""
     if path.is_socket():
         with socket.socket(socket.AF_UNIX) as probe:
-            if probe.connect_ex(str(path)):  # left behind by a crash
+            if probe.connect_ex(str(path)):  # Nobody listens, so a crash left it behind.
                 path.unlink()
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(path))
@@ -46,7 +46,7 @@ def endpoint_of(listener: socket.socket) -> Endpoint:
 
 
 def notify(state: str) -> None:
-    """sd_notify(3)."""
+    """Send a state to systemd, as sd_notify(3) does."""
     if target := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
             systemd.sendto(state.encode(), "\0" + target[1:] if target.startswith("@") else target)

@@ -15,7 +15,7 @@ from hamgate.daemon.installation import Installation
 from hamgate.daemon.listeners.clients import DRAIN_SECONDS, Clients
 from hamgate.daemon.listeners.milter.server import MilterProtocol
 from hamgate.daemon.listeners.smtp.delivery import Courier
-from hamgate.daemon.listeners.smtp.dialogue import LmtpDialogue, SmtpDialogue
+from hamgate.daemon.listeners.smtp.server import SmtpServer
 from hamgate.daemon.pipeline.pipeline import Pipeline
 from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.runtime.child import Stop
@@ -57,10 +57,10 @@ async def work(
     installation, clients = Installation(config), Clients(config.settings, counters)
     screener.refresh(config.settings)
     pipeline = Pipeline(screener, installation.store, counters, clients.are_many)
-    courier, name = Courier(pipeline), config.settings.name
+    courier = Courier(pipeline)
     protocols: dict[str, Callable[[], asyncio.Protocol]] = {
-        "listen": lambda: SmtpDialogue(clients, courier, name, tls),
-        "lmtp.listen": lambda: LmtpDialogue(clients, courier, name, tls),
+        "listen": SmtpServer(clients, courier, tls, lmtp=False),
+        "lmtp.listen": SmtpServer(clients, courier, tls, lmtp=True),
         "milter.listen": lambda: MilterProtocol(clients, pipeline),
         "spamd.listen": lambda: _spamd(clients, pipeline, installation),
     }

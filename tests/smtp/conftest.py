@@ -13,6 +13,7 @@ def shared(tmp_path_factory):
         "rejected.example": {"thresholds": {"reject": 1}},
     }
     settings = {"next_hop": hop.url, "policy": policy, "lmtp": {"listen": free_port()}}
+    settings["domains"] = ["example.com", *policy]
     daemon = Daemon(tmp_path_factory.mktemp("proxy"), relay={"timeout": 3}, **settings).start()
     daemon.hop = hop
     yield daemon

@@ -4,20 +4,10 @@ import resource
 import socket
 from contextlib import ExitStack, closing, suppress
 
-import psutil
-
 from tests.support import extremes
 from tests.support.daemon import send
 from tests.support.messages import ham
 from tests.support.waiting import until
-
-
-def peak_megabytes(daemon):
-    def peak(process):
-        with open(f"/proc/{process.pid}/status") as status:
-            return int(status.read().partition("VmHWM:")[2].split()[0]) >> 10
-
-    return max(map(peak, psutil.Process(daemon.process.pid).children()))
 
 
 def begin_data(client):
@@ -42,7 +32,7 @@ def test_extreme_messages_get_verdicts_in_bounded_memory(make_daemon, hop):
             assert send(client, make()) == 250, name
         assert send(client, b"X" + extremes.of_size(64 << 20)) == 552
     assert len(hop.messages) + len(daemon.held()) == 1 + len(extremes.MESSAGES)
-    assert "unscored" not in daemon.log and peak_megabytes(daemon) < 450
+    assert "unscored" not in daemon.log and extremes.peak_megabytes(daemon) < 300
 
 
 def test_all_connections_share_one_memory_limit(make_daemon):

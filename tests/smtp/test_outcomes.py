@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sqlite3
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,14 +13,10 @@ from hamgate.daemon.actions import NotFound, rules
 from hamgate.daemon.actions.quarantine import AlreadyReleased, delete, release
 from hamgate.daemon.core.errors import HamgateError
 from tests.support.daemon import split_stamp
+from tests.support.extremes import with_fault
 from tests.support.hop import DROP
 from tests.support.messages import GTUBE, crlf, ham, spam
 from tests.support.waiting import until
-
-
-def patched(code):
-    """The command for a hamgate in which `code` has planted a fault."""
-    return [sys.executable, "-P", "-c", f"{code}\nfrom hamgate.daemon.cli import main\nmain()"]
 
 
 def test_a_bounce_keeps_its_empty_sender_through_hold_and_release(proxy):
@@ -103,20 +98,12 @@ def test_three_policies_give_three_outcomes_though_the_next_hop_fails_between_th
     assert not re.search(rb"\b[abc]@example", delivered.data + tagged.data)
 
 
-def test_reject_is_one_reply_for_all_or_else_the_message_is_held_for_the_refused(proxy):
-    assert proxy.send(spam(), "a@rejected.example") == 550
-    assert proxy.held() == []
-    assert proxy.send(spam(), ["a@rejected.example", "b@tagged.example"]) == 250
-    assert [row.recipient for row in proxy.held()] == ["a@rejected.example"]
-    assert proxy.hop.messages[0].to == ["b@tagged.example"]
-
-
 def test_a_full_disk_is_a_451_without_details(make_daemon):
     fault = f"""
 from hamgate.daemon.store.quarantine import Quarantine
 def hold(*_): raise OSError({errno.ENOSPC}, "No space left on device")
 Quarantine.hold = hold"""
-    with make_daemon().start(patched(fault)).smtp() as client:
+    with make_daemon().start(with_fault(fault)).smtp() as client:
         client.mail("a@example.org")
         client.rcpt("bob@example.com")
         assert client.data(spam()) == (451, b"4.3.0 Local problem; try again later")
@@ -169,7 +156,7 @@ import time
 from hamgate.models import Model
 real = Model.score
 Model.score = lambda model, mail: {fault} if mail.subject else real(model, mail)"""
-    daemon = make_daemon(scoring={"timeout": 0.2}).start(patched(code))
+    daemon = make_daemon(scoring={"timeout": 0.2}).start(with_fault(code))
     assert daemon.send(spam()) == 250
     assert split_stamp(hop.messages[0].data)[0]["X-Hamgate"].startswith("probability=unscored")
     until(

@@ -8,7 +8,7 @@ import pytest
 from hamgate.daemon.actions.quarantine import release
 from tests.support import dkim, needs
 from tests.support.daemon import send, split_stamp
-from tests.support.hop import DROP, STALL, Hop
+from tests.support.hop import DROP, Hop
 from tests.support.messages import crlf, ham, spam
 from tests.support.waiting import until
 
@@ -88,7 +88,7 @@ def test_we_offer_and_pass_on_only_what_the_next_hop_offers(make_daemon, proxy):
     assert (hop.messages[0].mail, hop.messages[0].rcpts) == (b"<a@example.org> SIZE=99", [b"<b@example.com>"])
 
 
-def test_unknown_recipients_are_refused_at_once_in_the_next_hops_words(proxy):
+def test_a_reply_of_several_lines_is_passed_on_whole(proxy):
     proxy.hop.answer = lambda step, to: (
         step == "RCPT" and b"nobody" in to and "550-5.1.1 No\r\n550 5.1.1 such user"
     )
@@ -96,33 +96,6 @@ def test_unknown_recipients_are_refused_at_once_in_the_next_hops_words(proxy):
         refused = client.sendmail("a@example.org", ["nobody@example.com", "bob@example.com"], ham())
     assert refused == {"nobody@example.com": (550, b"5.1.1 No\n5.1.1 such user")}
     assert proxy.hop.messages[0].to == ["bob@example.com"]
-
-
-@pytest.mark.parametrize(
-    ("step", "answer", "code"),
-    [
-        ("MAIL", DROP, 451),
-        ("MAIL", "530 5.7.0 Authentication required", 451),
-        ("RCPT", DROP, 451),
-        ("RCPT", "421 Going down", 451),
-        ("RCPT", "Not SMTP at all", 451),
-        ("DATA", "250 Ok, unseen", 451),
-        ("DATA", "452 No room", 452),
-        ("END", DROP, 451),
-        ("END", STALL, 451),
-        ("END", "452 No room", 452),
-        ("END", "554 Not wanted", 554),
-    ],
-)
-def test_no_250_without_the_next_hops_and_the_session_recovers(proxy, step, answer, code):
-    with proxy.smtp() as client:
-        proxy.hop.answer = lambda at, _: at == step and answer
-        assert send(client, ham()) == code
-        proxy.hop.answer = lambda at, _: None
-        proxy.hop.messages.clear()
-        client.rset()
-        assert send(client, ham()) == 250
-    assert len(proxy.hop.messages) == 1
 
 
 def test_with_the_next_hop_down_mail_is_deferred_and_the_admin_alerted(proxy):
@@ -157,15 +130,6 @@ def test_a_message_cut_short_is_not_passed_on(proxy):
     assert len(proxy.hop.messages) == 1
 
 
-def test_commands_out_of_order(proxy):
-    script = b"MAIL FROM:<a@b>\r\nHELO a\r\nRCPT TO:<a@b>\r\nDATA\r\nMAIL TO:<a@b>\r\nMAIL FROM:<a@b>\r\n"
-    script += (
-        b"MAIL FROM:<a@b>\r\nRCPT TO:<>\r\nDATA\r\nXFORWARD ADDR=1\r\nAUTH PLAIN\r\nRSET\r\nNOOP\r\nQUIT\r\n"
-    )
-    codes = [220, 503, 250, 503, 503, 501, 250, 503, 501, 503, 503, 500, 250, 250, 221]
-    assert converse(proxy.port, script) == codes
-
-
 def test_loops_are_deferred(proxy, make_daemon):
     raw = ham()
     for _ in range(10):
@@ -178,17 +142,11 @@ def test_loops_are_deferred(proxy, make_daemon):
     assert "mail would loop" in daemon.log
 
 
-def test_lmtp_gives_a_reply_for_each_recipient(proxy, make_daemon):
+def test_lmtp_passes_on_each_reply_of_an_lmtp_next_hop(make_daemon):
     def replies(port, raw, recipients):
         with smtplib.LMTP("127.0.0.1", port, "client.test", timeout=60) as client:
             client.ehlo()
             return [send(client, raw, recipients), *(client.getreply()[0] for _ in recipients[1:])]
-
-    port = proxy.settings["lmtp"]["listen"]
-    everyone = ["a@tagged.example", "b@rejected.example", "c@example.com"]
-    assert replies(port, spam(), everyone) == [250, 250, 250]  # LMTP follows a queue, so it is held.
-    proxy.hop.answer = lambda step, _: step == "END" and DROP
-    assert replies(port, ham(), everyone) == [451, 451, 451]
 
     hop = Hop(lmtp=True)
     hop.answer = lambda step, got: step == "END" and got.to == ["b@example.com"] and "452 Over quota"

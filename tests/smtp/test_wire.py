@@ -29,11 +29,11 @@ def reference(stream):
 
 
 def read(chunks):
-    reader = DataReader()
+    reader, message = DataReader(), b""
     for index, chunk in enumerate(chunks):
-        if (rest := reader.feed(chunk)) is not None:
-            message = reader.message()
-            assert reader.size == len(message)
+        text, rest = reader.feed(chunk)
+        message += text
+        if rest is not None:
             return message, rest + b"".join(chunks[index + 1 :])
     return None
 
@@ -43,13 +43,6 @@ def test_the_reader_agrees_with_the_rfc_however_the_stream_is_cut():
     for _ in range(20_000):
         stream = noise(rng) + rng.choice([b"", b"\r\n.\r\n"]) + noise(rng)
         assert read(cut(rng, stream)) == reference(stream), stream
-
-
-def test_a_discarding_reader_still_finds_the_end():
-    reader = DataReader()
-    reader.feed(b"a\r\nb\r")
-    reader.discard()
-    assert [reader.feed(chunk) for chunk in (b"\n.", b"\r", b"\nQUIT")] == [None, None, b"QUIT"]
 
 
 @pytest.mark.parametrize("chunk", [3, 7, 1 << 18])

@@ -125,4 +125,4 @@ def test_compression_does_not_get_round_the_limit():
 )
 def test_only_what_stands_first_is_the_envelope(preamble, sender, recipients):
     raw = b"From : odd@example.org\nX-Envelope-To: forged@x\n\nFrom here\n"
-    assert unwrap(preamble + raw) == (preamble, raw, sender, recipients)
+    assert unwrap(preamble + raw) == (preamble, raw, sender, recipients, False)

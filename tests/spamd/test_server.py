@@ -19,10 +19,11 @@ ONLY_GTUBE = {"tag": 1, "quarantine": 1}
 
 
 class Spamd(Daemon):
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, open_learning=False, **settings):
         self.spamd_port = free_port()
         usual = {"thresholds": ONLY_GTUBE, "domains": ["example.com"], "listen": None}
-        super().__init__(folder, **{**usual, **settings}, spamd={"listen": f"127.0.0.1:{self.spamd_port}"})
+        spamd = {"listen": self.spamd_port, "open_learning": open_learning}
+        super().__init__(folder, **{**usual, **settings}, spamd=spamd)
 
     def __enter__(self):
         return self.start()
@@ -119,6 +120,33 @@ def test_each_user_has_their_own_policy(spamd):
     assert spamd.spamc(b"X-Envelope-To: picky@example.com, bob@example.com\n" + ham(), "-c")[0] == 0
 
 
+def test_spamass_milters_later_recipients_count_and_the_mildest_decides(spamd):
+    first = b"X-Envelope-From: <ann@example.org>\r\nX-Envelope-To: <picky@example.com>\r\n"
+    received = (
+        b"Received: from a (b)\r\n\tby mx (8/8) with SMTP id 1;\r\n\tMon, 04 Jan 2027 10:00:00 +0000\r\n"
+    )
+    later, raw = b"X-Envelope-To: <easy@example.com>\r\n", ham("To two")
+    request = first + received + b"\t(envelope-from <ann@example.org>)\r\n" + later + raw
+    assert b"Spam: False" in spamd.ask("CHECK SPAMC/1.5\r\nUser: default@example.com", request)
+    events = until(
+        lambda: [x for x in spamd.installation.store.history.search() if x.subject == "To two"], "rows"
+    )
+    assert {event.recipient for event in events} == {"picky@example.com", "easy@example.com"}
+    # Under any other Received field, such as Exim's, the sender wrote it.
+    assert b"Spam: True" in spamd.ask("CHECK SPAMC/1.5", first + received + later + raw)
+
+
+def test_tell_needs_the_secret(spamd):
+    tell, store = "TELL SPAMC/1.5\r\nSet: local\r\nMessage-class: spam\r\nUser: bob", spamd.installation.store
+    raw = ham("Kites", "Kites and string")
+    for header in "", "\r\nSecret: guess", "\r\nSecret: é":
+        assert spamd.ask(tell + header, raw).startswith(b"SPAMD/1.0 77 EX_NOPERM")
+    assert store.labels.recent() == []
+    assert b"DidSet: local" in spamd.ask(f"{tell}\r\nSecret: {store.shared.secret('tell')}", raw)
+    assert b"EX_NOPERM" in spamd.ask("TELL SPAMC/1.5\r\nRemove: local\r\nUser: bob", raw)
+    assert [label.reporter for label in store.labels.recent()] == ["bob@example.com"]
+
+
 @pytest.mark.parametrize("name", MESSAGES)
 def test_extreme_messages_get_a_verdict(spamd, name):
     assert b"\r\nSpam: False ; " in spamd.ask("REPORT SPAMC/1.2", MESSAGES[name]())
@@ -126,7 +154,7 @@ def test_extreme_messages_get_a_verdict(spamd, name):
 
 def test_tell_changes_the_next_verdict_and_can_be_taken_back(tmp_path):
     raw = ham("Lamps", "Lamps and rugs at half price")
-    with Spamd(tmp_path) as spamd:
+    with Spamd(tmp_path, open_learning=True) as spamd:
 
         def probability():
             return float(re.search(rb"probability=([\d.]+)", spamd.spamc(raw, "-R")[1])[1])

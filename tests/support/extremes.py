@@ -1,4 +1,8 @@
-"""Messages at the edge of what a parser or a proxy can bear."""
+"""Messages at the edge of what a parser or a proxy can bear, and ways to provoke and watch a daemon."""
+
+import sys
+
+import psutil
 
 HEAD = b"From: a@example.org\r\nSubject: Extreme\r\n"
 
@@ -22,3 +26,17 @@ MESSAGES = {
         HEAD + b"Content-Type: text/html\r\n\r\n" + b"<b><a><p><table>x" * 100_000 + b"\r\n"
     ),
 }
+
+
+def with_fault(code):
+    """Return the command for a hamgate in which `code` has planted a fault."""
+    return [sys.executable, "-P", "-c", f"{code}\nfrom hamgate.daemon.cli import main\nmain()"]
+
+
+def peak_megabytes(daemon):
+    """Return the most memory that the daemon's first worker has had."""
+    worker = min(
+        psutil.Process(daemon.process.pid).children(), key=lambda child: (child.create_time(), child.pid)
+    )
+    with open(f"/proc/{worker.pid}/status") as status:
+        return int(status.read().partition("VmHWM:")[2].split()[0]) >> 10

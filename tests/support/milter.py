@@ -41,7 +41,11 @@ class Milter:
         self._reader, self._unsent = self.socket.makefile("rb"), bytearray()
         offer = (0x1FF, 0x1FFFFF) if version == 6 else (0x3F, 0x7F)
         self._unsent += packet(b"O", struct.pack(">III", version, *offer))
-        _, self.actions, self.flags = struct.unpack_from(">III", self.read()[1])
+        try:
+            _, self.actions, self.flags = struct.unpack_from(">III", self.read()[1])
+        except OSError:
+            self.close()
+            raise
         assert not self.actions & ~offer[0] and not self.flags & ~offer[1]
 
     def __enter__(self):
@@ -88,8 +92,7 @@ class Milter:
         return result
 
     def content(self, raw, recipients):
-        head, _, body = (b"\r\n" + raw).partition(b"\r\n\r\n")
-        fields = re.findall(rb"(?s)\r\n([^:]*):(.*?)(?=\r\n[^ \t]|\Z)", head)
+        fields, body = split_fields(raw)
         for name, value in fields:
             shown = value if self.flags & _LEADING_SPACE else value.removeprefix(b" ")
             self.event(b"L", strings(name, shown.replace(b"\r\n", b"\n")))
@@ -111,13 +114,23 @@ class Milter:
             assert self.actions & 0x8
             return recipients.remove(data[1:-2].decode())
         assert self.actions & (0x1 if command == b"i" else 0x10) and b"\r\n" not in data[4:]
-        number, (name, value, _) = int.from_bytes(data[:4]), data[4:].split(b"\0")
-        new = name, (b"" if self.flags & _LEADING_SPACE else b" ") + value.replace(b"\n", b"\r\n")
-        if command == b"i":
-            return fields.insert(max(number - 1, 0), new)
+        return apply_edit(fields, command, data, b"" if self.flags & _LEADING_SPACE else b" ")
+
+
+def split_fields(raw):
+    """Return the name and the value of each header field, and the body."""
+    head, _, body = (b"\r\n" + raw).partition(b"\r\n\r\n")
+    return re.findall(rb"(?s)\r\n([^:]*):(.*?)(?=\r\n[^ \t]|\Z)", head), body
+
+
+def apply_edit(fields, command, data, space=b""):
+    number, (name, value, _) = int.from_bytes(data[:4]), data[4:].split(b"\0")
+    new = name, space + value.replace(b"\n", b"\r\n")
+    if command == b"i":
+        fields.insert(max(number - 1, 0), new)
+    else:
         place = [index for index, x in enumerate(fields) if x and x[0].lower() == name.lower()][number - 1]
         fields[place : place + 1] = [new] if value else []
-        return None
 
 
 SENDMAIL = {"client": "127.0.0.1", "name": "localhost", "helo": "localhost", "port": 0}

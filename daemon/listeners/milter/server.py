@@ -12,6 +12,7 @@ from typing import cast
 from hamgate.daemon.core.disposition import MILTER, Outcome
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.listeners.clients import Clients
+from hamgate.daemon.listeners.faults import internal_fault
 from hamgate.daemon.listeners.milter import edits, wire
 from hamgate.daemon.listeners.milter.envelope import SmtpClient, Transaction
 from hamgate.daemon.listeners.milter.wire import ProtocolError
@@ -176,10 +177,8 @@ class MilterProtocol(asyncio.Protocol):
     async def _answer(self, transaction: Transaction) -> None:
         try:
             answer = await self._filter(transaction)
-        except Exception:
-            log.exception("a fault in the milter")
-            self._pipeline.fault("internal", "hamgate met an internal fault; the log has the details.")
-            answer = wire.smtp_reply(Outcome.local_fault().reply)
+        except Exception as error:
+            answer = wire.smtp_reply(internal_fault(self._pipeline, error))
         self._reset()
         self._task, self._progressed = None, self._clients.now
         if self._transport.is_closing():

@@ -8,13 +8,12 @@ transaction with the next hop. SMTP has a single reply for all recipients, so th
 """
 
 import logging
-import re
 from dataclasses import dataclass, field
 
 from hamgate.daemon.core.disposition import Abilities, Delivery, Outcome
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.text import one_line
-from hamgate.daemon.listeners.clients import ip_address_in
+from hamgate.daemon.listeners.smtp import xforward
 from hamgate.daemon.pipeline.pipeline import Pipeline
 from hamgate.daemon.pipeline.screened import Screened
 from hamgate.daemon.relay.channel import UNAVAILABLE, Channel
@@ -25,8 +24,6 @@ from hamgate.daemon.relay.wire import Path, Reply
 log = logging.getLogger(__name__)
 
 MAX_REMEMBERED = 50_000
-_XTEXT = re.compile(rb"\+([0-9A-Fa-f]{2})")
-LOCAL_FAULT = Reply.of(Outcome.local_fault().reply)
 
 
 @dataclass(slots=True)
@@ -43,34 +40,18 @@ class Transaction:
     """The recipients other than the bot."""
 
     def envelope(self, *, queued: bool) -> Envelope:
-        """Read XFORWARD as Postfix's XFORWARD_README describes it.
-
-        IDENT is a queue id, so the message is queued. SOURCE=LOCAL is also said of any SMTP client on the
-        mail server's machine, such as fetchmail, so only mail with no client at all counts as outgoing.
-        """
-        known = dict(map(_attribute, self.forwarded))
-        return Envelope(
+        envelope = Envelope(
             self.sender.address,
             [path.address for path in self.recipients],
-            client=ip_address_in(known.get("ADDR", "")),
-            client_name=known.get("NAME", ""),
-            helo=known.get("HELO", ""),
-            outgoing=known.get("SOURCE", "").upper() == "LOCAL" and not known.get("ADDR"),
-            queued=queued or bool(known.get("IDENT")),
+            queued=queued,
             mail_argument=self.sender.argument,
             rcpt_arguments={path.address: path.argument for path in self.recipients},
         )
-
-
-def _attribute(item: bytes) -> tuple[str, str]:
-    """Return the name and the value, which is xtext (RFC 3461 section 4) and empty if it is not known."""
-    name, _, xtext = item.partition(b"=")
-    value = one_line(_XTEXT.sub(lambda code: bytes([int(code[1], 16)]), xtext).decode(errors="replace"))
-    return name.decode().upper(), "" if value.upper() in ("[UNAVAILABLE]", "[TEMPUNAVAIL]") else value
+        return xforward.with_client(envelope, self.forwarded) if self.forwarded else envelope
 
 
 def combined(replies: list[Reply]) -> Reply:
-    """SMTP's one reply: a temporary failure if there is any, else a refusal if there is any."""
+    """Return SMTP's one reply: a temporary failure if there is any, else a refusal if there is any."""
     if len(replies) == 1:
         return replies[0]
     return max(replies, key=lambda reply: (400 <= reply.code < 500, reply.code >= 500))
@@ -84,7 +65,7 @@ class Courier:
         self._served: dict[str, Outcome] = {}
 
     def hop_failed(self, error: HopError) -> Reply:
-        """The cause goes to the log and the admin, not to the client."""
+        """Report the cause to the log and the admin, and return the reply, which does not give it."""
         text = f"The next hop, {self.pipeline.settings.hop}, is unavailable"
         log.warning("%s: %s", text, one_line(str(error)))
         self.pipeline.fault("next_hop", f"{text}; mail is being deferred.")

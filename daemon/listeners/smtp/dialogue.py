@@ -7,17 +7,20 @@ from contextlib import suppress
 from hamgate.daemon.core.disposition import LMTP, SMTP
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.listeners.clients import Clients
-from hamgate.daemon.listeners.smtp.delivery import LOCAL_FAULT, Courier, Transaction, combined
-from hamgate.daemon.listeners.smtp.session import TOO_BIG, Session
+from hamgate.daemon.listeners.faults import internal_fault
+from hamgate.daemon.listeners.smtp import xforward
+from hamgate.daemon.listeners.smtp.adapter import Commands
+from hamgate.daemon.listeners.smtp.delivery import Courier, Transaction, combined
+from hamgate.daemon.listeners.smtp.stream import Stream
+from hamgate.daemon.listeners.upload import TOO_BIG, TOO_MANY_RECIPIENTS, Upload
 from hamgate.daemon.relay.connection import HopError
 from hamgate.daemon.relay.maildir import EVERYTHING
 from hamgate.daemon.relay.wire import Path, Reply
 
 log = logging.getLogger(__name__)
 
-_FORWARDED = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 _OK = b"250 2.0.0 Ok\r\n"
-_COMMON = ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "HELP", "XFORWARD", "STARTTLS")
+_IN_PROGRESS = "503 5.5.1 A mail transaction is in progress"
 
 
 def _path(keyword: str, argument: str | None) -> Path | None:
@@ -26,114 +29,110 @@ def _path(keyword: str, argument: str | None) -> Path | None:
     return Path.parse(argument[len(keyword) :].encode(errors="surrogateescape"))
 
 
-class SmtpDialogue(Session):
-    verbs = tuple(f"smtp_{verb}" for verb in ("HELO", "EHLO", *_COMMON))
-    protocol, abilities = "ESMTP", SMTP
+class Dialogue:
+    """The state of one SMTP or LMTP session, with a method for each command."""
 
-    def __init__(self, clients: Clients, courier: Courier, name: str, tls: ssl.SSLContext | None) -> None:
-        super().__init__(clients, courier.pipeline, name, self.protocol, tls)
-        self._courier = courier
+    def __init__(
+        self,
+        stream: Stream,
+        clients: Clients,
+        courier: Courier,
+        name: str,
+        tls: ssl.SSLContext | None,
+        *,
+        lmtp: bool,
+    ) -> None:
+        self._stream, self._clients, self._courier = stream, clients, courier
+        self._name, self._tls, self._lmtp = name, tls, lmtp
         self._greeted = False
         self._forwarded: dict[bytes, bytes] = {}
         self._transaction: Transaction | None = None
 
-    async def _handle_client(self) -> None:
-        assert self.session
-        if refusal := self.clients.admit(self, self.session.peer):
-            return self.hang_up(f"421 4.7.0 {refusal}")
-        try:
-            await super()._handle_client()
-        finally:
-            self._set_rset_state()
-            self.clients.leave(self)
-            self._smtp_methods.clear()  # these refer back to us, which would leave us to the collector
-            self._client_connected_cb = self._stream_writer = self._writer = None  # type: ignore[assignment]
+    def commands(self) -> Commands:
+        return {
+            **({"LHLO": self._ehlo} if self._lmtp else {"HELO": self._helo, "EHLO": self._ehlo}),
+            "MAIL": self._mail, "RCPT": self._rcpt, "DATA": self._data, "RSET": self._rset,
+            "NOOP": self._noop, "QUIT": self._quit, "VRFY": self._vrfy, "HELP": self._help,
+            "XFORWARD": self._xforward, "STARTTLS": self._starttls,
+        }  # fmt: skip
 
     def tick(self) -> None:
-        if self.clients.stopping and not self._transaction and not self.busy:
-            self.hang_up("421 4.3.2 Shutting down; try again later")
+        if self._clients.stopping and not self._transaction and not self._stream.busy:
+            self._stream.close("421 4.3.2 Shutting down; try again later")
         else:
-            super().tick()
+            self._stream.check_timeouts()
 
-    def _set_rset_state(self) -> None:
+    def reset(self) -> None:
         if self._transaction:
             self._courier.end(self._transaction)
-            self._transaction = None
-        self._forwarded = {}
-        self.free_memory()
+        self._transaction, self._forwarded, self._stream.busy = None, {}, False
 
-    async def smtp_HELO(self, hostname: str) -> None:
+    def recover(self, error: Exception) -> str:
+        """Abandon the transaction after a fault of ours, and return the reply."""
+        self.reset()
+        return internal_fault(self._courier.pipeline, error)
+
+    def _reply(self, text: str) -> None:
+        self._stream.send(f"{text}\r\n".encode())
+
+    async def _helo(self, hostname: str | None) -> None:
         if not hostname:
-            return await self.push("501 5.5.4 Give your host name")
-        self._set_rset_state()
+            return self._reply("501 5.5.4 Give your host name")
+        self.reset()
         self._greeted = True
-        return await self.push(f"250 {self.hostname}")
+        return self._reply(f"250 {self._name}")
 
-    async def smtp_EHLO(self, hostname: str) -> None:
-        """Offer what the next hop does, so that we never take mail in a form that it cannot."""
+    async def _ehlo(self, hostname: str | None) -> None:
+        """Offer only what the next hop does, so that we never take mail in a form that it cannot."""
         if not hostname:
-            return await self.push("501 5.5.4 Give your host name")
-        self._set_rset_state()
+            return self._reply("501 5.5.4 Give your host name")
         self._greeted, hop = True, self._courier.hop
         if hop.extensions is None:
-            self.busy = True
-            with suppress(HopError):  # MAIL reports it
+            self._stream.busy = True
+            with suppress(HopError):  # The reply to MAIL will report it.
                 hop.put_back(await hop.open())
-            self.busy = False
+        self.reset()
         theirs = EVERYTHING if hop.extensions is None else hop.extensions
-        size = self.clients.settings.limits.message_size
+        size = self._clients.settings.limits.message_size
         if theirs.get("SIZE", "").isdecimal():
-            size = min(size, int(theirs["SIZE"]) or size)  # RFC 1870 s4: 0 is no limit
-        offers = [
-            self.hostname,
-            "PIPELINING",
-            f"SIZE {size}",
-            *(name for name in EVERYTHING if name in theirs),
-        ]
-        if self.tls_context and not self.secure:
+            size = min(size, int(theirs["SIZE"]) or size)  # 0 means no limit (RFC 1870 section 4).
+        offers = [self._name, "PIPELINING", f"SIZE {size}", *(name for name in EVERYTHING if name in theirs)]
+        if self._tls and not self._stream.secure:
             offers.append("STARTTLS")
-        return await self.push("250-" + "\r\n250-".join(offers) + f"\r\n250 XFORWARD {' '.join(_FORWARDED)}")
+        return self._reply("250-" + "\r\n250-".join(offers) + f"\r\n250 XFORWARD {xforward.OFFER}")
 
-    async def smtp_STARTTLS(self, arg: str) -> None:
-        if not self.tls_context or self.secure:
-            return await self.push("454 4.7.0 TLS is not available")
-        self._set_rset_state()
-        self._greeted = False  # RFC 3207 s4.2
-        await self.push("220 2.0.0 Ready to start TLS")
-        return await self.start_tls()
+    async def _starttls(self, _: str | None) -> None:
+        if not self._tls or self._stream.secure:
+            return self._reply("454 4.7.0 TLS is not available")
+        self.reset()
+        self._greeted = False  # The session starts afresh (RFC 3207 section 4.2).
+        self._reply("220 2.0.0 Ready to start TLS")
+        return await self._stream.start_tls(self._tls)
 
-    async def smtp_XFORWARD(self, arg: str | None) -> None:
+    async def _xforward(self, argument: str | None) -> None:
         if self._transaction:
-            return await self.push("503 5.5.1 A mail transaction is in progress")
-        items = (arg or "").split(" ")
-        names = [item.partition("=")[0].upper() for item in items if "=" in item and item.isprintable()]
-        if len(names) < len(items) or not set(names) <= set(_FORWARDED):
-            return await self.push("501 5.5.4 Syntax: XFORWARD NAME=value ...")
-        self._forwarded.update(
-            {name.encode(): item.encode() for name, item in zip(names, items, strict=True)}
-        )
-        return self.say_soon(_OK)
+            return self._reply(_IN_PROGRESS)
+        if not (attributes := xforward.parse(argument or "")):
+            return self._reply("501 5.5.4 Syntax: XFORWARD NAME=value ...")
+        self._forwarded |= attributes
+        return self._stream.send_soon(_OK)
 
-    async def smtp_MAIL(self, arg: str | None) -> None:
-        settings = self.clients.settings
+    async def _mail(self, argument: str | None) -> None:
+        settings, stream = self._clients.settings, self._stream
         if not self._greeted:
-            return await self.push("503 5.5.1 Say hello first")
+            return self._reply("503 5.5.1 Say hello first")
         if self._transaction:
-            return await self.push("503 5.5.1 A mail transaction is in progress")
-        if settings.tls.required and not self.secure:
-            return await self.push("530 5.7.0 Must issue a STARTTLS command first")
-        if self.clients.stopping:
+            return self._reply(_IN_PROGRESS)
+        if settings.tls.required and not stream.secure:
+            return self._reply("530 5.7.0 Must issue a STARTTLS command first")
+        if self._clients.stopping:
             return self.tick()
-        if (sender := _path("FROM:", arg)) is None:
-            return await self.push("501 5.1.7 Syntax: MAIL FROM:<address>")
-        for item in sender.parameters:
-            if (
-                item[:5].upper() == b"SIZE="
-                and item[5:].isdigit()
-                and int(item[5:]) > settings.limits.message_size
-            ):
-                return self.say(TOO_BIG.wire)
-        forwarded, self.busy = list(self._forwarded.values()), True
+        if (sender := _path("FROM:", argument)) is None:
+            return self._reply("501 5.1.7 Syntax: MAIL FROM:<address>")
+        if sender.declared_size > settings.limits.message_size:
+            self.reset()
+            return self._reply(TOO_BIG)
+        forwarded, stream.busy = list(self._forwarded.values()), True
         try:
             channel, reply = await self._courier.hop.begin(sender, forwarded)
         except HopError as error:
@@ -141,21 +140,22 @@ class SmtpDialogue(Session):
         else:
             self._transaction = Transaction(sender, forwarded, channel)
         if reply.code >= 300:
-            self._set_rset_state()
-        self.busy = False
-        return self.say_soon(reply.wire)
+            self.reset()
+        stream.busy = False
+        return stream.send_soon(reply.wire)
 
-    async def smtp_RCPT(self, arg: str | None) -> None:
+    async def _rcpt(self, argument: str | None) -> None:
+        stream = self._stream
         if not (transaction := self._transaction):
-            return await self.push("503 5.5.1 Send MAIL first")
-        if (recipient := _path("TO:", arg)) is None or not recipient.address:
-            return await self.push("501 5.1.3 Syntax: RCPT TO:<address>")
-        if len(transaction.recipients) >= self.clients.settings.limits.recipients:
-            return await self.push("452 4.5.3 Too many recipients")
-        if self.pipeline.is_for_bot(recipient.address):
+            return self._reply("503 5.5.1 Send MAIL first")
+        if (recipient := _path("TO:", argument)) is None or not recipient.address:
+            return self._reply("501 5.1.3 Syntax: RCPT TO:<address>")
+        if len(transaction.recipients) >= self._clients.settings.limits.recipients:
+            return self._reply(TOO_MANY_RECIPIENTS)
+        if self._courier.pipeline.is_for_bot(recipient.address):
             transaction.recipients.append(recipient)
-            return self.say_soon(_OK)
-        self.busy = True
+            return stream.send_soon(_OK)
+        stream.busy = True
         try:
             if transaction.channel is None or not transaction.channel.alive:
                 raise HopError("it closed the connection")
@@ -165,45 +165,49 @@ class SmtpDialogue(Session):
         if reply.code < 300:
             transaction.recipients.append(recipient)
             transaction.relayed.append(recipient)
-            self.progress()
-        self.busy = False
-        return self.say_soon(reply.wire)
+            stream.note_progress()
+        stream.busy = False
+        return stream.send_soon(reply.wire)
 
-    async def smtp_DATA(self, arg: str) -> None:
-        transaction = self._transaction
+    async def _data(self, _: str | None) -> None:
+        transaction, stream, upload = self._transaction, self._stream, Upload(self._clients)
         if not transaction or not transaction.recipients:
-            return await self.push("503 5.5.1 No valid recipients")  # the code that RFC 2033 s4.2 asks for
-        message = await self.receive()
-        if message is None:
-            return self.hang_up()
-        one_reply, self.busy = self.abilities.one_reply, True
-        if isinstance(message, Reply):
-            log.warning("refused a message from <%s>: %s", one_line(transaction.sender.address), message.text)
-            replies = [message] * len(transaction.recipients)
+            return self._reply("503 5.5.1 No valid recipients")  # RFC 2033 section 4.2 asks for this code.
+        try:
+            await stream.receive(upload)
+            stream.busy = True
+            replies = await self._deliver(transaction, upload)
+        finally:
+            upload.release()
+        stream.send(b"".join(reply.wire for reply in replies) if self._lmtp else combined(replies).wire)
+        self.reset()
+        return stream.note_progress()
+
+    async def _deliver(self, transaction: Transaction, upload: Upload) -> list[Reply]:
+        """Return a reply for each recipient, whatever happens."""
+        if refusal := upload.refusal:
+            log.warning("refused a message from <%s>: %s", one_line(transaction.sender.address), refusal)
         else:
             try:
-                replies = await self._courier.deliver(transaction, message, self.abilities)
+                return await self._courier.deliver(
+                    transaction, upload.message(), LMTP if self._lmtp else SMTP
+                )
             except Exception as error:
-                await self.handle_exception(error)
-                replies = [LOCAL_FAULT] * len(transaction.recipients)
-        self.say(combined(replies).wire if one_reply else b"".join(reply.wire for reply in replies))
-        self._set_rset_state()
-        self.busy = False
-        return self.progress()
+                refusal = self.recover(error)
+        return [Reply.of(refusal)] * len(transaction.recipients)
 
-    async def smtp_VRFY(self, arg: str) -> None:
-        await self.push("252 2.0.0 Try RCPT instead")
+    async def _rset(self, _: str | None) -> None:
+        self.reset()
+        self._stream.send_soon(_OK)
 
-    async def smtp_HELP(self, arg: str) -> None:
-        await self.push("214 2.0.0 This is hamgate, a spam-filtering proxy")
+    async def _noop(self, _: str | None) -> None:
+        self._stream.send(_OK)
 
-    async def smtp_QUIT(self, arg: str) -> None:
-        self.hang_up("221 2.0.0 Bye")
+    async def _vrfy(self, _: str | None) -> None:
+        self._reply("252 2.0.0 Try RCPT instead")
 
+    async def _help(self, _: str | None) -> None:
+        self._reply("214 2.0.0 This is hamgate, a spam-filtering proxy")
 
-class LmtpDialogue(SmtpDialogue):
-    """RFC 2033: LHLO in place of EHLO, and after DATA a reply for each recipient."""
-
-    verbs = tuple(f"smtp_{verb}" for verb in ("LHLO", *_COMMON))
-    protocol, abilities = "LMTP", LMTP
-    smtp_LHLO = SmtpDialogue.smtp_EHLO
+    async def _quit(self, _: str | None) -> None:
+        self._stream.close("221 2.0.0 Bye")

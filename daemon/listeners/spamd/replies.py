@@ -4,7 +4,9 @@ Symbols and reports end up in headers, so they hold no text from the message. In
 answer is "not spam, 0 points", and only X-Hamgate and the report tell the verdict.
 """
 
+import itertools
 import re
+from collections.abc import Iterator
 
 from hamgate.daemon.core import stamp
 from hamgate.daemon.core.decision import Decision
@@ -16,17 +18,19 @@ from hamgate.models.reasons import description_of
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 SHADOW_NOTE = "Shadow mode"
-_END_FOR_SPAMC = re.compile(rb"\r\n\r\n|\n\n")  # where it joins the original body to our headers
+_END_FOR_SPAMC = re.compile(rb"\r\n\r\n|\n\n")  # spamc joins the original body to our header here.
 
 
 def verdict(
     request: Request, preamble: bytes, raw: bytes, delivery: Delivery, *, shadow: bool
-) -> stamp.Pieces:
+) -> Iterator[bytes | memoryview]:
     verb, points = request.verb, delivery.points
     spam = points >= stamp.REQUIRED
     body: stamp.Pieces = ()
-    if verb in ("PROCESS", "HEADERS"):
-        body = _rewritten(preamble, raw, delivery, whole=verb == "PROCESS")
+    length = None
+    if verb in ("PROCESS", "HEADERS"):  # It is made twice, so that a huge header is never all in memory.
+        body, measured = (_rewritten(preamble, raw, delivery, whole=verb == "PROCESS") for _ in range(2))
+        length = sum(map(len, measured))
     elif verb == "SYMBOLS":
         names = [] if shadow else [name for name, _ in _reasons(delivery.decision)]
         body = (",".join(names).encode() + (b"\r\n" if request.version < 3 else b""),)
@@ -34,24 +38,27 @@ def verdict(
         body = (_report(delivery, shadow).encode(),)
     head = OK
     # Exim, which speaks 1.2, cannot read a report that has both of these headers.
-    if verb in ("PROCESS", "HEADERS") or (verb != "CHECK" and request.version >= 3):
-        head += b"Content-length: %d\r\n" % sum(map(len, body))
+    if length is not None or (verb != "CHECK" and request.version >= 3):
+        head += b"Content-length: %d\r\n" % (sum(map(len, body)) if length is None else length)
     words = ("No", "Yes") if verb == "REPORT_IFSPAM" else ("False", "True")
-    return head + f"Spam: {words[spam]} ; {points:.1f} / {stamp.REQUIRED}\r\n\r\n".encode(), *body
+    head += f"Spam: {words[spam]} ; {points:.1f} / {stamp.REQUIRED}\r\n\r\n".encode()
+    return itertools.chain([head], body)
 
 
 def _rewritten(preamble: bytes, raw: bytes, delivery: Delivery, *, whole: bool) -> stamp.Pieces:
-    """Our headers take the message's own line ends."""
-    ours, *head, rest = delivery.apply(raw)
-    if raw[: raw.find(b"\n") + 1][-2:] != b"\r\n":
-        ours = bytes(ours).replace(b"\r\n", b"\n")
-    if not whole and (end := _END_FOR_SPAMC.search(raw)):
-        rest = rest[: len(rest) - (len(raw) - end.end())]
-    return preamble, ours, *head, rest
+    """Yield the message, or only its header, with our fields in the message's own line ends."""
+    pieces, first_break = iter(delivery.apply(raw)), raw.find(b"\n")
+    ours, last = bytes(next(pieces)), next(pieces)
+    yield preamble + (ours if raw.endswith(b"\r", 0, max(first_break, 0)) else ours.replace(b"\r\n", b"\n"))
+    for piece in pieces:
+        yield last
+        last = piece
+    end = None if whole else _END_FOR_SPAMC.search(raw)
+    yield last[: len(last) - (len(raw) - end.end())] if end else last
 
 
 def _reasons(decision: Decision) -> list[tuple[str, float]]:
-    """The names of the reasons with their points, which add up to the score."""
+    """Return the names of the reasons with their points, which add up to the score."""
     if len(decision.reasons) < 2:
         return [(decision.reasons[0][0] if decision.reasons else "UNSCORED", points_of(decision))]
     found = [(name, round(w, 1)) for name, w in decision.reasons if name != "CONTENT" and abs(w) >= 0.05]

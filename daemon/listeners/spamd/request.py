@@ -5,20 +5,21 @@ bytes or else with the input. How the bytes are cut into chunks never changes th
 wrong with it is a Refusal, and no more than `limit` bytes of a message are ever kept.
 """
 
+import io
 import re
 import zlib
 from typing import NamedTuple
 
 MAX_HEAD = 16 << 10
 VERBS = ("PING", "SKIP", "CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL")
-_CODES = {"EX_DATAERR": 65, "EX_TEMPFAIL": 75, "EX_PROTOCOL": 76}  # sysexits.h
+_CODES = {"EX_DATAERR": 65, "EX_TEMPFAIL": 75, "EX_PROTOCOL": 76, "EX_NOPERM": 77}  # See sysexits.h.
 _FIRST_LINE = re.compile(rb"(%b) SPAMC/1\.(\d{1,3})\r?\n" % "|".join(VERBS).encode())
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _HEADER = re.compile(r"([!-9;-~]+):([^\x00-\x08\x0a-\x1f\x7f]*)\r?")
 
 
 class Refusal(Exception):
-    """Its text never quotes the request."""
+    """A request that we do not answer with a verdict. The text never quotes the request."""
 
     def __init__(self, text: str, status: str = "EX_PROTOCOL") -> None:
         super().__init__(text)
@@ -26,16 +27,18 @@ class Refusal(Exception):
 
 
 class Request(NamedTuple):
+    """What a spamd client asks."""
+
     verb: str
     version: int
     """The N of 1.N."""
     headers: dict[str, str]
-    """By name in lower case."""
+    """The request's own headers, by their names in lower case."""
     message: bytes = b""
 
 
 class RequestReader:
-    """Done once it has returned a request or raised."""
+    """Reads one request. It cannot be used again once it has returned that or raised."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -44,12 +47,12 @@ class RequestReader:
         self._length: int | None = None
         self._received = 0
         self._inflater: zlib._Decompress | None = None
-        self._pieces: list[bytes] = []
+        self._message = io.BytesIO()
         self.size = 0
-        """Of the message so far, inflated."""
+        """The size of the message so far, after decompression."""
 
     def feed(self, chunk: bytes) -> Request | None:
-        """The request, once it is whole. Bytes after it are ignored."""
+        """Return the request, once it is whole. Bytes after it are ignored."""
         if self._request is None:
             self._head += chunk
             if (parsed := _parse_head(self._head)) is None:
@@ -63,14 +66,14 @@ class RequestReader:
         return self.finish() if self._received == self._length else None
 
     def finish(self) -> Request:
-        """The request, now that the input has ended."""
+        """Return the request, now that the input has ended."""
         if self._request is None:
             raise Refusal("The request ended within its headers")
         if self._length not in (None, self._received):
             raise Refusal(f"Content-length is {self._length}, but {self._received} bytes came")
         if self._inflater and not self._inflater.eof:
             raise Refusal("The compressed message is cut short", "EX_DATAERR")
-        return self._request._replace(message=b"".join(self._pieces))
+        return self._request._replace(message=self._message.getvalue())
 
     def _expect(self, headers: dict[str, str]) -> None:
         if (length := headers.get("content-length")) is not None:
@@ -94,9 +97,7 @@ class RequestReader:
                 raise Refusal("The compressed message is damaged", "EX_DATAERR") from None
         self.size += len(chunk)
         self._within_limit(self.size)
-        if self._pieces and len(self._pieces[-1]) < 1024:  # dripping must not cost an object a byte
-            chunk = self._pieces.pop() + chunk
-        self._pieces.append(chunk)
+        self._message.write(chunk)
 
     def _within_limit(self, size: int) -> None:
         if size > self._limit:
@@ -104,10 +105,10 @@ class RequestReader:
 
 
 def _parse_head(data: bytes) -> tuple[Request, int] | None:
-    """The request without its message, and where that starts; None if more must come first."""
+    """Return the request without its message and where that starts, or None if more must come first."""
     if first := _FIRST_LINE.match(data):
         verb, version = first[1].decode(), int(first[2])
-        if version < (5 if verb in ("PING", "SKIP") else 1):  # these had no headers yet
+        if version < (5 if verb in ("PING", "SKIP") else 1):  # These versions had no headers yet.
             return Request(verb, version, {}), first.end()
         if blank := _BLANK_LINE.search(data, first.end() - 1, MAX_HEAD):
             lines = data[first.end() : blank.start() + 1].decode(errors="replace").split("\n")[:-1]

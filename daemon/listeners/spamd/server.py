@@ -6,6 +6,7 @@ they are set up to. The limits are those of the SMTP listener.
 
 import asyncio
 import logging
+from collections.abc import Iterator
 from typing import cast
 
 from hamgate.daemon.core.disposition import SPAMD, Outcome
@@ -23,9 +24,12 @@ from hamgate.daemon.pipeline.pipeline import Pipeline
 log = logging.getLogger(__name__)
 
 LINGER_SECONDS = 10
+_BATCH_BYTES = 64 << 10
 
 
 class SpamdProtocol(asyncio.Protocol):
+    """Reads one request, and writes the answer as fast as the client takes it."""
+
     _transport: asyncio.Transport
 
     def __init__(self, clients: Clients, pipeline: Pipeline, installation: Installation) -> None:
@@ -34,7 +38,8 @@ class SpamdProtocol(asyncio.Protocol):
         self._task: asyncio.Task[None] | None = None
         self._began = self._progressed = clients.now
         self._reserved = 0
-        self._heard = self._refused = self._lost = False
+        self._unsent: Iterator[bytes | memoryview] = iter(())
+        self._heard = self._refused = self._lost = self._paused = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -42,7 +47,7 @@ class SpamdProtocol(asyncio.Protocol):
             self._send((Refusal(reason, "EX_TEMPFAIL").wire,))
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._lost, self._reader = True, None
+        self._lost, self._reader, self._unsent = True, None, iter(())
         if not self._task:
             self._leave()
 
@@ -60,7 +65,7 @@ class SpamdProtocol(asyncio.Protocol):
         limits, silence = clients.settings.limits, clients.now - self._progressed
         if self._task:
             return
-        if self._reader is None:  # answered, but the client is still sending or has yet to read
+        if self._reader is None:  # We have answered, but the client is still sending or has yet to read.
             if silence > (LINGER_SECONDS if self._refused else limits.idle_seconds):
                 self._transport.abort()
         elif clients.stopping and not self._heard:
@@ -89,7 +94,7 @@ class SpamdProtocol(asyncio.Protocol):
                 self._begin(self._reader.finish())
             except Refusal as refusal:
                 self._refuse(refusal)
-        return self._task is not None
+        return self._task is not None or self._paused
 
     def _refuse(self, refusal: Refusal) -> None:
         """Drop whatever else comes: closing on a client that is still sending would cost it the answer."""
@@ -100,10 +105,26 @@ class SpamdProtocol(asyncio.Protocol):
         self._transport.write_eof()
 
     def _send(self, pieces: Pieces) -> None:
-        self._reader, self._progressed = None, self._clients.now
-        if not self._transport.is_closing():
-            self._transport.writelines([piece for piece in pieces if piece])
-            self._transport.close()
+        self._reader, self._unsent = None, iter(pieces)
+        self._write()
+
+    def pause_writing(self) -> None:
+        self._paused = True
+
+    def resume_writing(self) -> None:
+        self._paused = False
+        self._clients.loop.call_soon(self._write)
+
+    def _write(self) -> None:
+        self._progressed = self._clients.now
+        while not self._paused and not self._transport.is_closing():
+            batch, size = [], 0
+            while size < _BATCH_BYTES and (piece := next(self._unsent, None)) is not None:
+                batch += [piece] if piece else []
+                size += len(piece)
+            self._transport.writelines(batch)
+            if size < _BATCH_BYTES:
+                self._transport.close()
 
     def _begin(self, request: Request) -> None:
         if request.verb in ("PING", "SKIP"):
@@ -115,6 +136,7 @@ class SpamdProtocol(asyncio.Protocol):
         try:
             pieces = await (self._tell(request) if request.verb == "TELL" else self._judge(request))
         except Refusal as refusal:
+            log.warning("refused a spamd request: %s", refusal)
             pieces = (refusal.wire,)
         except Exception as error:
             log.error("spamd %s: %s", request.verb, error, exc_info=not isinstance(error, HamgateError))
@@ -133,7 +155,8 @@ class SpamdProtocol(asyncio.Protocol):
     async def _judge(self, request: Request) -> Pieces:
         settings, message = self._pipeline.settings, unwrap(request.message)
         user = request.headers.get("user", "")
-        named = [] if "@" in user else message.recipients[: settings.limits.recipients]
+        named = [] if "@" in user and not message.overrides_user else message.recipients
+        named = named[: settings.limits.recipients]
         envelope = Envelope(message.sender, [qualified(name, settings.domains) for name in named or [user]])
         screened, (deliveries, outcomes) = await self._pipeline.process(envelope, message.raw, SPAMD)
         if not deliveries:

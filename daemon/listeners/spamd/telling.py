@@ -1,9 +1,11 @@
 """TELL: label a message, or take the label back. It blocks, so call it in a thread.
 
-Labels are always the named user's and never the admin's, so their weight is capped. Beyond spamd's
-headers, Moved-To and Moved-From (folder names, percent-encoded) leave it to us what a move means.
+Labels are always the named user's and never the admin's, so their weight is capped. The client chooses the
+name, so it must show the site's secret, unless `spamd.open_learning` is set. Beyond spamd's own headers,
+Secret carries that, and Moved-To and Moved-From (folder names, percent-encoded) describe a move.
 """
 
+import hmac
 from urllib.parse import unquote
 
 from hamgate.daemon.actions.labels import unlearn
@@ -24,6 +26,10 @@ MOST_TO_REPLAY = 200
 def tell(installation: Installation, model: Model, request: Request) -> bytes:
     """`model` is the one in use."""
     headers, settings, envelope = request.headers, installation.settings, unwrap(request.message)
+    if not settings.spamd.open_learning:
+        secret = installation.store.shared.secret("tell")
+        if not hmac.compare_digest(headers.get("secret", "").encode(), secret.encode()):
+            raise Refusal("TELL needs the secret from `hamgate setup`, or spamd.open_learning", "EX_NOPERM")
     setting, removing = ("local" in headers.get(name, "").lower() for name in ("set", "remove"))
     if setting and removing:
         raise Refusal("Set: local and Remove: local do not go together")
