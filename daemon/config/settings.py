@@ -16,6 +16,7 @@ from hamgate.daemon.config.checks import (
     OutgoingSettings,
     ResolverAddress,
 )
+from hamgate.daemon.config.learning import LearningSettings
 from hamgate.daemon.config.listeners import MilterSettings, Networks, SpamdSettings
 from hamgate.daemon.config.listeners import Network as Network
 from hamgate.daemon.config.values import Section, typed
@@ -182,6 +183,7 @@ class Settings(Section):
     shadow: bool = False
     """Score and record, but deliver everything with only an X-Hamgate header added."""
     retrain: Retrain = typed({})
+    learning: LearningSettings = typed({})
     workers: Annotated[int, Field(ge=1, le=256)] = 1
     """Processes that filter mail; up to one for each core."""
     domains: v.Patterns = ()

@@ -16,6 +16,7 @@ from hamgate.daemon.store.quarantine import Quarantine
 from hamgate.daemon.store.reputation import Reputation
 from hamgate.daemon.store.rules import Rules
 from hamgate.daemon.store.shared import SharedValues
+from hamgate.daemon.store.traffic import Traffic
 
 
 class Store:
@@ -27,6 +28,7 @@ class Store:
         self.quarantine = Quarantine(self.database)
         self.history = History(self.database)
         self.labels = Labels(self.database, self.shared)
+        self.traffic = Traffic(self.database)
         self.models = Models(self.database, self.shared)
         self.rules = Rules(self.database, self.shared)
         self.alerts = Alerts(self.database)
