@@ -1,9 +1,9 @@
 """Where each feature sits in a model's weights, and a message's values there.
 
-    the 57 | the Spambase model's log odds | 1 | signals | header grams | text grams | text sketch
+    the 57 | the Spambase model's log odds | 1 | signals | header grams | text grams
 
-The "spambase" set ends after the constant, and it alone uses the Spambase model. The 57 are on a log scale,
-a signal is 0 or 1, and each block of grams has unit length, so a long text weighs no more than a short one.
+The "spambase" set ends after the constant, and it alone uses the 57 (on a log scale) and the Spambase model.
+A signal is 0 or 1, and each block of grams has unit length, so a long text weighs no more than a short one.
 """
 
 from typing import NamedTuple
@@ -12,10 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamgate.features import SPAMBASE_NAMES, Mail, grams, spambase_features
-from hamgate.features.signals import SIGNALS, signals
+from hamgate.features.signals import CHECKED, SIGNALS, signals
+from hamgate.features.signals.signal import DECISIVE
 from hamgate.features.words import read_words
 
 Weights = NDArray[np.float32]
+Vector = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 SIGNAL_NAMES = tuple(SIGNALS)
 
@@ -27,21 +31,32 @@ NAMED = slice(DENSE.stop, DENSE.stop + len(SIGNALS))
 HEADER = slice(NAMED.stop, NAMED.stop + grams.SLOTS)
 TEXT = slice(HEADER.stop, HEADER.stop + grams.SLOTS)
 GRAMS = slice(HEADER.start, TEXT.stop)
-SKETCH = slice(TEXT.stop, TEXT.stop + grams.SLOTS)
-WIDTHS: dict[str, int] = {"full": SKETCH.stop, "spambase": DENSE.stop}
+WIDTHS: dict[str, int] = {"full": GRAMS.stop, "spambase": DENSE.stop}
 
-_SIGNAL_COLUMN = {name: column for column, name in enumerate(SIGNAL_NAMES, NAMED.start)}
-_NO_SLOTS = np.zeros(0, np.uint32)
+SIGNAL_COLUMN = {name: column for column, name in enumerate(SIGNAL_NAMES, NAMED.start)}
+NO_SLOTS = np.zeros(0, np.uint32)
+CONSTANT = (np.arange(DENSE.stop) == BASE).astype(np.float64)
+"""The dense features of every message in the "full" set."""
+CONSTANT.flags.writeable = False
+
+DECISIVE_COLUMNS = frozenset(SIGNAL_COLUMN[name] for name in SIGNALS if SIGNALS[name].prior >= DECISIVE)
+"""The signals that flag a message by themselves."""
+FIXED_COLUMNS = sorted(DECISIVE_COLUMNS.union(SIGNAL_COLUMN[name] for name in CHECKED))
+"""The signals whose weights a refit leaves alone. The background has no examples of them."""
 
 
 class Row(NamedTuple):
-    dense: NDArray[np.float64]
+    """One message as numbers."""
+
+    dense: Vector
     signals: list[int]
-    """The columns of those that were found."""
+    """The columns of the signals that were found."""
     slots: grams.Slots
-    """Within `GRAMS`: the header's, then the text's."""
+    """The distinct grams in ascending order, as places within `GRAMS`: the header's, then the text's."""
     split: int
-    """Where the text's begin."""
+    """Where in `slots` the text's grams begin."""
+    author: str = ""
+    """The address in From. It has no weight, and only helps to recognise copies."""
 
     @property
     def header(self) -> grams.Slots:
@@ -49,39 +64,37 @@ class Row(NamedTuple):
 
     @property
     def text(self) -> grams.Slots:
-        """Within `TEXT`."""
+        """The text's grams, as places within `TEXT`."""
         return self.slots[self.split :] - np.uint32(grams.SLOTS)
 
 
 def encode(mail: Mail, features: str) -> Row:
-    figures = spambase_features(mail)
-    dense = np.log1p(np.array([*figures, 0.0, 0.0]))
-    dense[BASE] = 1.0
     if features == "spambase":
         from hamgate.models.spambase import shipped
 
-        [dense[SPAMBASE_MODEL]] = shipped().log_odds(np.array([figures]))
-        return Row(dense, [], _NO_SLOTS, 0)
+        figures = np.array([spambase_features(mail)])
+        dense = np.concatenate([np.log1p(figures[0]), shipped().log_odds(figures), [1.0]])
+        return Row(dense, [], NO_SLOTS, 0, mail.from_address)
     words = read_words(mail)
-    found = [_SIGNAL_COLUMN[name] for name in signals(mail, words)]
-    return Row(dense, found, *grams.distinct(grams.header_bytes(mail, words), words.text))
+    found = [SIGNAL_COLUMN[name] for name in signals(mail, words)]
+    return Row(
+        CONSTANT, found, *grams.distinct(grams.header_bytes(mail, words), words.text), mail.from_address
+    )
 
 
 def gram_value(count: int) -> float:
-    """Of each gram, in a block that has this many."""
+    """The value of each gram in a block that has `count` of them."""
     return float((count or 1) ** -0.5)
 
 
-def log_odds(row: Row, weights: Weights, sketched: bool = True) -> float:
-    """Without `sketched`, the weights of the sketch must be zero, and no time is spent on it."""
-    total = float(row.dense.dot(weights[DENSE])) + float(sum(map(weights.item, row.signals)))
+def block_sums(row: Row, weights: Weights) -> tuple[float, float, float]:
+    """The log odds that the named features, the header's grams and the text's grams contribute."""
     if not row.split:
-        return total
-    sums: list[float] = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()
-    total += sums[0] * gram_value(row.split) + sums[1] * gram_value(len(row.slots) - row.split)
-    return total + likeness(row, weights) if sketched else total
+        return float(row.dense.dot(weights[DENSE])), 0.0, 0.0
+    named = float(sum(map(weights.item, row.signals), weights.item(BASE)))
+    header, text = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()
+    return named, header * gram_value(row.split), text * gram_value(len(row.slots) - row.split)
 
 
-def likeness(row: Row, weights: Weights) -> float:
-    slots, values = grams.sketch(row.text)
-    return float(values.dot(weights[SKETCH].take(slots)))
+def log_odds(row: Row, weights: Weights) -> float:
+    return sum(block_sums(row, weights))

@@ -1,90 +1,86 @@
 """Learning from one label at a time, between refits.
 
-A label moves the message's grams just far enough to put it on the right side by a margin (the
-passive-aggressive rule). Two allowances, both in log odds, bound the harm that labels can do:
-
-- Each reporter's, which refills with time. An admin has no limit.
-- The site's, for moves towards spam, which ham labels refill. Spam shares many grams with the site's good
-  mail, so spam labels alone would soon flag everything. Past it, a label teaches only the text's sketch,
-  which catches near copies and nothing else.
+A person's label is remembered for that person, and acts on near copies of the message. A label acts for
+everyone if an admin gave it or colleagues agree on it. It is then remembered for the site, and it also moves
+the weights of the message's uncommon grams (the passive-aggressive rule), as far as the guard allows.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hamgate.features import grams
-from hamgate.models.columns import BASE, FIGURES, HEADER, SKETCH, TEXT, Row, Weights, gram_value, log_odds
-from hamgate.models.sample import Sample
+from hamgate.models.columns import FIGURES, GRAMS, Row, gram_value
+from hamgate.models.memory import SITE, Remembered, agreed, signature
+from hamgate.models.model import Model
+from hamgate.models.sample import Example
+from hamgate.models.thresholds import CLEARLY_GOOD, JUST_TAGGED
 
-SPAM_MARGIN = 4.5  # Just under the default quarantine threshold.
-HAM_MARGIN = 3.5
-REPORTER_ALLOWANCE = 16.0
-"""For each class, and also what a day refills: two or three full corrections."""
-FIRST_CREDIT, CREDIT_PER_HAM, MAX_CREDIT = 8.0, 6.0, 60.0
-_DENSE_STEP = 0.25  # All mail shares the 57, so one label may move them only a little.
-_IN_COMMON, _MAX_OFFSET = 0.12, 2.0
-_HEADER_SHARE = 0.35  # A site's mail has more in common in its headers than in its text.
-_DAY = 86400
+if TYPE_CHECKING:
+    from hamgate.models.guard import StepGuard
 
-
-@dataclass
-class Ledger:
-    """What instant learning has used up since the last refit."""
-
-    credit: float = FIRST_CREDIT
-    """What is left of the site's allowance."""
-    spent: dict[str, list[float]] = field(default_factory=dict)
-    """By class and reporter: how much, as of when."""
-    offset: float = 0.0
-    """How far the base has been lowered."""
-    sketched: bool = False
-
-    def allow(self, sample: Sample, wanted: float) -> float:
-        """As much of a move as the reporter may still make."""
-        if not sample.reporter or not wanted:
-            return wanted
-        key = f"{'spam' if sample.spam else 'ham'} {sample.reporter}"
-        spent, then = self.spent.get(key, (0.0, 0.0))
-        now = max(sample.labelled, then)
-        spent = max(0.0, spent - (now - then) / _DAY * REPORTER_ALLOWANCE)
-        allowed = max(0.0, min(wanted, REPORTER_ALLOWANCE - spent))
-        self.spent[key] = [spent + allowed, now]
-        return allowed
+# The log odds to which a step moves its message. The memory does the rest for near copies.
+_SPAM_TARGET, _HAM_TARGET = 3.5, -2.0
+_HEADER_SHARE = 0.5  # A site's mail has more in common in its headers than in its text.
+_LEAST_NOVELTY = 0.3  # This keeps a step small when a message has few uncommon grams to carry it.
+_FIGURES_STEP = 0.25  # All mail shares the 57, so one label may move them only a little.
 
 
-def learn(weights: Weights, ledger: Ledger, row: Row, sample: Sample) -> None:
-    score = log_odds(row, weights, ledger.sketched)
-    wanted = max(0.0, SPAM_MARGIN - score if sample.spam else HAM_MARGIN + score)
-    move = ledger.allow(sample, wanted if row.split else min(wanted, _DENSE_STEP))
-    if not sample.spam:
-        ledger.credit = min(MAX_CREDIT, ledger.credit + CREDIT_PER_HAM + move)
-        _shift(weights, ledger, row, -move)
-        return
-    broad = min(move, ledger.credit)
-    ledger.credit -= broad
-    _shift(weights, ledger, row, broad)
-    if move > broad and row.split:
-        slots, values = grams.sketch(row.text)
-        np.add.at(weights[SKETCH], slots, (move - broad) * values)
-        ledger.sketched = True
+class InstantLearner:
+    """Takes labels in order. `model` is the result so far, and the model given is not changed."""
 
+    def __init__(self, model: Model, make_guard: Callable[[Model], "StepGuard"]) -> None:
+        """`make_guard` is slow, so it is called only when the first step is needed."""
+        self.model = replace(model, weights=model.weights.copy())
+        self._make_guard = make_guard
 
-def _shift(weights: Weights, ledger: Ledger, row: Row, move: float) -> None:
-    """Change the message's log odds by `move`.
+    @cached_property
+    def _guard(self) -> "StepGuard":
+        return self._make_guard(self.model)
 
-    Any two messages share about an eighth of their grams, so the base moves the other way by that much. The
-    bound keeps it from running away where mail has less in common.
-    """
-    if not move:
-        return
-    if not row.split:
+    def learn(self, example: Example) -> None:
+        if example.outgoing:  # Nothing like it will arrive, so it waits for the refit.
+            return
+        if example.reporter:
+            self.remember(example, example.reporter)
+            if not self._has_support(example):
+                return
+        total, _, adjustments = self.model.evaluate(example.row)
+        by_weights = total - sum(reason.weight for reason in adjustments if reason.label is not None)
+        if example.spam:
+            settled, wanted = total >= JUST_TAGGED, max(_SPAM_TARGET - by_weights, 0.0)
+        else:
+            settled, wanted = total <= CLEARLY_GOOD, min(_HAM_TARGET - by_weights, 0.0)
+        if wanted:
+            self._step(example, wanted)
+        if wanted or not settled:
+            self.remember(example, SITE)
+
+    def remember(self, example: Example, scope: str) -> None:
+        """Make the label act on near copies within this scope, and on nothing else."""
+        if example.row.split:
+            entry = Remembered(scope, example.label, example.spam, signature(example.row))
+            self.model = replace(self.model, memory=self.model.memory.adding(entry))
+
+    def _has_support(self, example: Example) -> bool:
+        votes = self.model.memory.voters(example.row)
+        return agreed((spam for scope, spam in votes.items() if scope != SITE), example.spam)
+
+    def _step(self, example: Example, wanted: float) -> None:
+        row = example.row
+        if not row.split:
+            self._step_figures(row, float(np.clip(wanted, -_FIGURES_STEP, _FIGURES_STEP)))
+            return
+        counts = row.split, len(row.slots) - row.split
+        values = np.repeat([gram_value(count) for count in counts], counts)
+        direction = values * self._guard.rarity(row.slots)
+        direction[: row.split] *= _HEADER_SHARE
+        direction[row.slots.searchsorted(example.addressing)] = 0
+        direction /= max(direction @ values, _LEAST_NOVELTY)
+        self.model.weights[GRAMS][row.slots] += self._guard.allow(row.slots, direction, wanted) * direction
+
+    def _step_figures(self, row: Row, move: float) -> None:
         figures = row.dense[FIGURES]
-        weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))
-        return
-    offset = max(-_MAX_OFFSET, min(ledger.offset + _IN_COMMON * move, _MAX_OFFSET)) - ledger.offset
-    ledger.offset += offset
-    weights[BASE] -= offset
-    move += offset
-    for slots, block, share in (row.header, HEADER, _HEADER_SHARE), (row.text, TEXT, 1 - _HEADER_SHARE):
-        weights[block][slots] += move * share * gram_value(len(slots))
+        self.model.weights[FIGURES] += move * figures / max(1.0, figures.dot(figures))

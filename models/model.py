@@ -1,6 +1,9 @@
-"""A logistic model of mail: it scores, explains and learns with numpy alone."""
+"""A logistic model of mail. It scores and explains with numpy alone, and threads may share it.
 
-import copy
+A message's log odds are a sum: the starter's weights with what instant learning added to them, the evidence
+of the site's refit, the effect of a remembered label on a near copy, and the weights of any DNS listings.
+"""
+
 import math
 import mmap
 import os
@@ -9,14 +12,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hamgate.features import Mail, parse
-from hamgate.models import instant, reasons
-from hamgate.models.columns import SPAMBASE_MODEL, WIDTHS, Row, encode, log_odds
+from hamgate.features import Mail
+from hamgate.models import reasons
+from hamgate.models.columns import SPAMBASE_MODEL, WIDTHS, Row, Weights, encode, log_odds
 from hamgate.models.file import ModelError, Saved, pack, unpack
-from hamgate.models.reasons import Reason
-from hamgate.models.sample import Sample
+from hamgate.models.memory import SITE, LabelMemory
+from hamgate.models.reasons import MAX_LOG_ODDS, Reason, Summary
+from hamgate.models.site import SiteWeights
+from hamgate.models.thresholds import CLEARLY_GOOD, JUST_TAGGED
 
 STARTER = Path(__file__).with_name("starter.model")
 
@@ -25,17 +29,44 @@ class Score(NamedTuple):
     """The probability that a message is spam, with a summary of the reasons that is cheap enough to store."""
 
     probability: float
-    reasons: reasons.Summary
+    reasons: Summary
+    row: Row | None = None
+    """The message as numbers. GTUBE has none."""
+    log_odds: float = MAX_LOG_ODDS
+    label: int | None = None
+    """The id of a label that acts for everyone and moved this score."""
 
 
-@dataclass(eq=False)
+class Match(NamedTuple):
+    """A person's own label on a near copy, and the probability that it gives for them."""
+
+    label: int
+    spam: bool
+    probability: float
+    reasons: Summary
+
+
+class Evaluation(NamedTuple):
+    """A row's log odds, and how they came about."""
+
+    total: float
+    weights: tuple[Weights, ...]
+    """The vectors that apply to this row."""
+    adjustments: list[Reason]
+    """The parts of the total that no weight accounts for."""
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
+    """The starter, or a site's model."""
+
     features: str
     """"full", or "spambase" for the 57 alone."""
-    weights: NDArray[np.float32]
+    weights: Weights
     meta: dict[str, Any] = field(default_factory=dict)
     """Anything that JSON can hold. It is saved with the model."""
-    ledger: instant.Ledger = field(default_factory=instant.Ledger)
+    site: SiteWeights | None = None
+    memory: LabelMemory = field(default_factory=LabelMemory.of)
 
     @classmethod
     def starter(cls, features: str = "full") -> Self:
@@ -50,7 +81,7 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Maps the file, which must from then on be replaced by renaming and never rewritten in place.
+        """Map the file, which must from then on be replaced by renaming and never rewritten in place.
 
         Raises `ModelError` if it is damaged, and `OSError` if it cannot be opened.
         """
@@ -61,48 +92,81 @@ class Model:
 
     @classmethod
     def from_bytes(cls, data: bytes | mmap.mmap) -> Self:
-        header, weights = unpack(data)
-        return cls(header["features"], weights, header["meta"], instant.Ledger(**header["ledger"]))
+        return cls(*unpack(data))
 
     def to_bytes(self) -> bytes:
-        header = {"features": self.features, "meta": self.meta, "ledger": vars(self.ledger)}
-        return pack(Saved(header, self.weights))
+        return pack(Saved(self.features, self.weights, self.meta, self.site, self.memory))
 
-    def copy(self) -> Self:
-        """A model that can learn, and shares nothing with this one."""
-        meta, ledger = copy.deepcopy((self.meta, self.ledger))
-        return type(self)(self.features, self.weights.copy(), meta, ledger)
-
-    def probability(self, mail: Mail) -> float:
-        return self.score(mail).probability
+    def probability(self, mail: Mail, owner: str = "") -> float:
+        """With `owner`, that person's own labels apply."""
+        score = self.score(mail)
+        return (self.personal(score, owner) or score).probability
 
     def score(self, mail: Mail) -> Score:
+        """The score for everyone who has not labelled a copy of this message."""
         if mail.gtube:
-            return Score(1.0, (("GTUBE", reasons.MAX_LOG_ODDS),))
+            return Score(1.0, (("GTUBE", MAX_LOG_ODDS),))
         row = encode(mail, self.features)
-        listed = [(listing.name, listing.weight) for listing in mail.context.findings.listings]
-        total = self.log_odds(row) + sum(weight for _, weight in listed)
-        return Score(logistic(total), reasons.summarise(row, self.weights, listed, total))
+        total, weights, adjustments = self.evaluate(row)
+        named, label = [], None
+        for reason in adjustments:
+            if reason.label is not None:
+                named, label = [(reason.name, round(reason.weight, 2))], reason.label
+        for listing in mail.context.findings.listings:
+            named.append((listing.name, listing.weight))
+            total += listing.weight
+        return Score(logistic(total), reasons.summarise(row, weights, named, total), row, total, label)
 
-    def log_odds(self, row: Row) -> float:
-        return log_odds(row, self.weights, self.ledger.sketched)
+    def personal(self, score: Score, owner: str) -> Match | None:
+        """This person's own label on a near copy, if they gave one and it changes the score."""
+        if owner and score.row and (reason := self._label_reason(score.row, score.log_odds, owner)):
+            summary = ((reason.name, round(reason.weight, 2)), *score.reasons)
+            return Match(
+                reason.label or 0, reason.weight > 0, logistic(score.log_odds + reason.weight), summary
+            )
+        return None
 
-    def explain(self, mail: Mail, limit: int = 10) -> list[Reason]:
+    def evaluate(self, row: Row) -> Evaluation:
+        total = log_odds(row, self.weights)
+        weights: tuple[Weights, ...] = (self.weights,)
+        adjustments = []
+        if self.site:
+            evidence, withheld = self.site.evidence(row, total)
+            total += evidence - withheld
+            if evidence:
+                weights = self.weights, self.site.weights
+            if withheld:
+                adjustments.append(reasons.named("WEAK_LIKENESS", -withheld))
+        if self.memory.scopes and (reason := self._label_reason(row, total, SITE)):
+            adjustments.append(reason)
+            total += reason.weight
+        return Evaluation(total, weights, adjustments)
+
+    def _label_reason(self, row: Row, total: float, scope: str) -> Reason | None:
+        if not (found := self.memory.recall(row, scope)):
+            return None
+        label, spam = found
+        move = max(JUST_TAGGED - total, 0.0) if spam else min(CLEARLY_GOOD - total, 0.0)
+        return reasons.named("OWN_LABEL" if scope else "SITE_LABEL", move, label) if move else None
+
+    def explain(self, mail: Mail, limit: int = 10, owner: str = "") -> list[Reason]:
         """What moved this message's score most, strongest first. The weights add up to its log odds."""
-        return reasons.cut(reasons.explain(mail, self.features, self.weights), limit)
+        score = self.score(mail)
+        if score.row is None:
+            return reasons.cut([reasons.named("GTUBE", MAX_LOG_ODDS)], limit)
+        _, weights, adjustments = self.evaluate(score.row)
+        adjustments += [Reason("signal", *listing) for listing in mail.context.findings.listings]
+        total = score.log_odds
+        if owner and (own := self._label_reason(score.row, total, owner)):
+            adjustments.append(own)
+            total += own.weight
+        return reasons.cut(reasons.explain(mail, score.row, np.sum(weights, 0), adjustments, total), limit)
 
     def strongest(self, limit: int = 20) -> list[Reason]:
         """The named features with the largest weights."""
-        return reasons.strongest(self.weights, limit)
-
-    def learn(self, sample: Sample) -> None:
-        """Take in one label at once. The same labels in the same order always give the same model."""
-        if not self.weights.flags.writeable:
-            raise ValueError("a loaded model is read-only: learn on its copy()")
-        row = encode(parse(sample.raw, sample.context), self.features)
-        instant.learn(self.weights, self.ledger, row, sample)
+        return reasons.strongest(self.weights + self.site.weights if self.site else self.weights, limit)
 
 
 def logistic(score: float) -> float:
-    """Below 1 however large the odds: certainty is kept for GTUBE."""
-    return 1 / (1 + math.exp(-max(-700.0, min(score, reasons.MAX_LOG_ODDS))))
+    """The probability for these log odds. It stays below 1, since certainty is kept for GTUBE."""
+    return 1 / (1 + math.exp(-max(-700.0, min(score, MAX_LOG_ODDS))))

@@ -1,8 +1,12 @@
-"""A score as a sum of named reasons, in log odds. Positive weights point to spam."""
+"""A score as a sum of named reasons, in log odds. Positive weights point to spam.
+
+`summarise` is cheap and holds no text from the message, so it is stored with every verdict. `explain` also
+shares out the weights of the grams among header fields and phrases.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -12,18 +16,7 @@ from numpy.typing import NDArray
 from hamgate.features import SPAMBASE_NAMES, Mail, grams
 from hamgate.features.signals import SIGNALS
 from hamgate.features.words import read_words
-from hamgate.models.columns import (
-    BASE,
-    DENSE,
-    HEADER,
-    NAMED,
-    TEXT,
-    Row,
-    Weights,
-    encode,
-    gram_value,
-    likeness,
-)
+from hamgate.models.columns import BASE, DENSE, HEADER, NAMED, TEXT, Row, Weights, gram_value
 
 MAX_LOG_ODDS = 36.0
 _PHRASE_WORDS = 4
@@ -32,11 +25,15 @@ _WORD = re.compile(rb" *+(?:(?:(?:\xe0[\xb8-\xbb]|[\xe3-\xe9].).){1,2}|[^ ][^ \x
 
 
 class Reason(NamedTuple):
+    """One term of a score."""
+
     kind: Literal["signal", "phrase", "spambase", "base", "rest"]
     name: str
     """Only a phrase's name holds text from the message."""
     description: str
     weight: float
+    label: int | None = None
+    """The id of the label, for OWN_LABEL and SITE_LABEL."""
 
 
 _NAMED = (
@@ -53,6 +50,9 @@ Summary = tuple[tuple[str, float], ...]
 _DESCRIPTIONS = {
     "GTUBE": "The standard test string for spam filters",
     "CONTENT": "The wording, and all other evidence",
+    "OWN_LABEL": "The recipient labelled a message that is nearly the same",
+    "SITE_LABEL": "An admin or several people labelled a message that is nearly the same",
+    "WEAK_LIKENESS": "It is not enough like the site's spam to be held",
     **{reason.name: reason.description for reason in _NAMED},
 }
 
@@ -62,30 +62,29 @@ def description_of(name: str) -> str:
     return _DESCRIPTIONS.get(name, "")
 
 
-def summarise(row: Row, weights: Weights, listed: list[tuple[str, float]], total: float) -> Summary:
-    found = [(_NAMED[column].name, round(weights.item(column), 2)) for column in row.signals] + listed
+def named(name: str, weight: float, label: int | None = None) -> Reason:
+    return Reason("signal", name, _DESCRIPTIONS[name], weight, label)
+
+
+def summarise(row: Row, weights: Sequence[Weights], others: list[tuple[str, float]], total: float) -> Summary:
+    found = [
+        (_NAMED[c].name, round(sum([each.item(c) for each in weights]), 2)) for c in row.signals
+    ] + others
     found.append(("CONTENT", round(total - sum([weight for _, weight in found]), 2)))
     return tuple(sorted(found, key=lambda reason: -abs(reason[1])))
 
 
-def explain(mail: Mail, features: str, weights: Weights) -> list[Reason]:
-    """Every reason, strongest first."""
-    if mail.gtube:
-        return [Reason("signal", "GTUBE", description_of("GTUBE"), MAX_LOG_ODDS)]
-    row = encode(mail, features)
+def explain(mail: Mail, row: Row, weights: Weights, others: list[Reason], total: float) -> list[Reason]:
+    """Every reason, strongest first. BASE takes what the features and `others` leave of the total."""
     shares = [*enumerate(row.dense * weights[DENSE]), *((column, weights[column]) for column in row.signals)]
-    found = [_NAMED[column]._replace(weight=float(share)) for column, share in shares]
-    found += [Reason("signal", *listing) for listing in mail.context.findings.listings]
-    if features == "full":
+    found = [_NAMED[column]._replace(weight=float(share)) for column, share in shares if column != BASE]
+    found += others
+    if row.split:
         words = read_words(mail)
-        found += _added_up(
-            _fields(mail, grams.header_bytes(mail, words) + grams.GAP, weights[HEADER]), "In the header"
-        )
+        header = grams.header_bytes(mail, words) + grams.GAP
+        found += _added_up(_fields(mail, header, weights[HEADER]), "In the header")
         found += _added_up(_phrases(grams.GAP + words.text, weights[TEXT]), "In the text")
-        found.append(
-            Reason("signal", "LIKE_REPORTED", "Its text is like reported spam", likeness(row, weights))
-        )
-    return _ranked(found)
+    return _ranked([*found, _NAMED[BASE]._replace(weight=total - sum(reason.weight for reason in found))])
 
 
 def cut(reasons: list[Reason], limit: int) -> list[Reason]:
@@ -98,8 +97,8 @@ def cut(reasons: list[Reason], limit: int) -> list[Reason]:
 
 
 def strongest(weights: Weights, limit: int) -> list[Reason]:
-    named = enumerate(weights[: NAMED.stop].tolist())
-    return _ranked([_NAMED[column]._replace(weight=w) for column, w in named if column != BASE])[:limit]
+    columns = enumerate(weights[: NAMED.stop].tolist())
+    return _ranked([_NAMED[column]._replace(weight=w) for column, w in columns if column != BASE])[:limit]
 
 
 def _ranked(reasons: list[Reason]) -> list[Reason]:

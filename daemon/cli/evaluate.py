@@ -16,13 +16,14 @@ import typer
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, load_settings, progress
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.config.values import probability
-from hamgate.daemon.learning.live import load_live, version_of
+from hamgate.daemon.learning.live import version_of
+from hamgate.daemon.learning.loading import load_live
 from hamgate.daemon.sources import Found, count_path, read_path
 from hamgate.daemon.sources.spool import in_order
+from hamgate.daemon.sources.wrappers import original_of
 from hamgate.features import SPAMBASE_NAMES, arrival_time, excerpt, parse
 from hamgate.models import Sample
 from hamgate.models.evaluation import Report, advise, measure
-from hamgate.models.replay import replay as replay_samples
 from hamgate.models.spambase import TableError, draw_split, read_split, read_table
 from hamgate.models.thresholds import DEFAULT_TAG
 
@@ -32,6 +33,8 @@ MAX_TABLE_BYTES = 32 << 20
 
 
 class Order(StrEnum):
+    """The order in which a replay takes the messages."""
+
     ARRIVAL = "arrival"
     NAME = "name"
 
@@ -162,11 +165,15 @@ def _on_mail(
 
     method = f"The live model, version {version_of(model)}"
     if order:
-        ordered = samples(in_order((_key(found, order), excerpt(found.raw), spam) for found, spam in mail))
+        from hamgate.models.replay import replay as replay_samples  # This imports SciPy.
+
+        ordered = samples(
+            in_order((_key(found, order), excerpt(original_of(found.raw)), spam) for found, spam in mail)
+        )
         probabilities = list(replay_samples(model, ordered, mistakes_only=mistakes_only, threshold=cut))
         method += f", learning from {'its mistakes' if mistakes_only else 'each message'} in order of {order}"
     else:
-        unordered = samples((found.raw, spam) for found, spam in mail)
+        unordered = samples((original_of(found.raw), spam) for found, spam in mail)
         probabilities = [model.probability(parse(sample.raw, context)) for sample in unordered]
     metrics = measure(labels, probabilities, cut)
     method += f", on {metrics.ham:,} ham and {metrics.spam:,} spam."

@@ -1,11 +1,11 @@
-"""`hamgate learn` and `hamgate labels`."""
+"""`hamgate learn` and `hamgate labels`: give labels, list them and take them back."""
 
 from typing import Annotated
 
 import typer
 
+from hamgate.daemon.actions import campaigns, models
 from hamgate.daemon.actions import labels as actions
-from hamgate.daemon.actions.status import label_advice
 from hamgate.daemon.cli.common import (
     ConfigOption,
     JsonOption,
@@ -16,6 +16,7 @@ from hamgate.daemon.cli.common import (
     progress,
     when,
 )
+from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.sources import count_path, read_path
 
 labels = typer.Typer(help="List labels, give them by message id, and take them back.")
@@ -24,7 +25,9 @@ labels = typer.Typer(help="List labels, give them by message id, and take them b
 def learn(
     spam: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Spam; repeatable.")] = None,
     ham: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Good mail; repeatable.")] = None,
-    reporter: Annotated[str, typer.Option(help="Whose labels these are; that caps their weight.")] = "",
+    reporter: Annotated[
+        str, typer.Option(help="Whose labels these are; they act for others only with support.")
+    ] = "",
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -37,10 +40,13 @@ def learn(
     installation = open_installation(config)
     counts = [count_path(path) for path, _ in paths]
     total = None if None in counts else sum(filter(None, counts))
-    items = ((found, is_spam) for path, is_spam in paths for found in read_path(path))
-    taught = installation.teach(
-        progress(items, "Learning", total), reporter and installation.policy.owner(reporter)
+    owner = reporter and installation.policy.owner(reporter)
+    lessons = (
+        Lesson(found.raw, is_spam, found.arrived, owner=owner)
+        for path, is_spam in paths
+        for found in read_path(path)
     )
+    taught = installation.learn(progress(lessons, "Learning", total), owner)
     all_ham, all_spam = installation.store.labels.counts()
     store = installation.store.database.name
     if json:
@@ -49,7 +55,7 @@ def learn(
         )
     print(f"Read {taught.read} messages; {taught.new} labels are new.")
     print(f"{store} now has {all_ham} ham and {all_spam} spam.")
-    if advice := label_advice(all_ham, all_spam):
+    if advice := actions.advice(installation):
         print(advice)
     return None
 
@@ -61,17 +67,30 @@ def list_(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """The newest labels."""
+    """The newest labels that someone gave."""
     installation = open_installation(config)
-    found = installation.store.labels.recent(
-        reporter=reporter and installation.policy.owner(reporter), limit=limit
-    )
+    found = actions.recent(installation, reporter and installation.policy.owner(reporter), limit)
     if json:
         for label in found:
             emit(label._asdict())
     else:
-        rows = ((x.id, when(x.at), "spam" if x.spam else "ham", x.reporter or "admin") for x in found)
-        print_table(["ID", "WHEN", "LABEL", "BY"], rows)
+        rows = (
+            (x.id, when(x.at), "spam" if x.spam else "ham", x.reporter or "admin", x.subject) for x in found
+        )
+        print_table(["ID", "WHEN", "LABEL", "BY", "SUBJECT"], rows)
+
+
+@labels.command("campaigns")
+def campaigns_(config: ConfigOption = None, json: JsonOption = False) -> None:
+    """Spam that several people reported in the last week, and who else has received it."""
+    for campaign in campaigns.recent(open_installation(config, existing=True)):
+        if json:
+            copies = [{"id": copy.id, "at": copy.at, "recipient": copy.recipient} for copy in campaign.copies]
+            emit({**campaign._asdict(), "copies": copies})
+        else:
+            print(f"{campaign.subject}\nReported by {', '.join(campaign.reporters)}.")
+            rows = ((copy.id, when(copy.at), copy.recipient, copy.message_id) for copy in campaign.copies)
+            print_table(["ID", "DELIVERED", "TO", "MESSAGE-ID"], rows)
 
 
 def _by_id(spam: bool, ids: list[str], config: ConfigOption, json: bool) -> None:
@@ -114,6 +133,7 @@ def undo(
     )
     if not count:
         fail("there are no such labels")
+    models.retrain_if_no_daemon_will(installation)
     if json:
         emit({"undone": count})
     else:

@@ -9,7 +9,7 @@ model = typer.Typer(help="List the models, and go back to an earlier one.")
 
 
 def train(config: ConfigOption = None, json: JsonOption = False) -> None:
-    """Retrain now. The new model goes live only if it does no worse on held-out mail."""
+    """Retrain now. The new model goes live only if it passes a trial on mail that it has not learned from."""
     installation = open_installation(config, existing=True)
     version = installation.retrain()
     if json:
@@ -29,7 +29,7 @@ def train(config: ConfigOption = None, json: JsonOption = False) -> None:
 def list_(config: ConfigOption = None, json: JsonOption = False) -> None:
     """Each refit, newest first, with why it was promoted or refused; then the starter."""
     installation = open_installation(config, existing=True)
-    versions, live = installation.store.models.versions(), models.live(installation)
+    versions, live = models.versions(installation), models.live(installation)
     if json:
         for version in versions:
             emit({**version._asdict(), "live": version == live})
@@ -42,7 +42,7 @@ def list_(config: ConfigOption = None, json: JsonOption = False) -> None:
 
 @model.command()
 def rollback(config: ConfigOption = None, json: JsonOption = False) -> None:
-    """Go back to the model before the live one. Labels stay; `labels undo` takes those back."""
+    """Go back to the model before the live one. Labels stay for the next refit; `labels undo` takes them back."""
     was, now = models.rollback(open_installation(config, existing=True))
     if json:
         emit({"rolled_back": was.id, "live": now.id if now else 0})

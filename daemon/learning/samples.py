@@ -1,38 +1,64 @@
-"""Turn messages into labelled samples in the store, and stored samples into the model's."""
+"""Turn messages into labelled samples or presumed ham in the store, and stored samples into the model's."""
 
 import hashlib
+import heapq
 import hmac
+import logging
+import re
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hamgate.daemon.checks.reputation import note_label
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import named_in_to
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.learning.traffic import describe, expire_traffic
+from hamgate.daemon.sources.wrappers import original_of
 from hamgate.daemon.store import Store
-from hamgate.daemon.store.labels import Label, StoredSample
-from hamgate.features import arrival_time, excerpt, fingerprint, parse
-from hamgate.features.headers import split_fields
+from hamgate.daemon.store.labels import Label, StoredSample, Verdict
+from hamgate.daemon.store.traffic import Seen
+from hamgate.features import NO_FINDINGS, Findings, arrival_time, excerpt, fingerprint, parse
+from hamgate.features.headers import first, split_fields
 from hamgate.features.mime import read_header
 from hamgate.models import Sample
+from hamgate.models.columns import encode
+from hamgate.models.sample import Example, example_of
+
+log = logging.getLogger(__name__)
 
 OWN_HEADER = "X-Hamgate-Bot"
 _BATCH = 200
+_STAMPED_ID = re.compile(r"\bid=([0-9a-f]+)")
 
 
 class Lesson(NamedTuple):
+    """A message to learn from."""
+
     raw: bytes
     spam: bool
     arrived: float | None = None
     sender: str | None = None
     """The envelope's, if it is known."""
     owner: str = ""
+    findings: Findings = NO_FINDINGS
+    outgoing: bool = False
+    """Whether one of the site's own people sent it."""
+    presumed: bool = False
+    """Whether it is ham only in that nobody reported it. It then joins the traffic sample, with no label."""
+    message: str = ""
+    """Its id in the history, if that is known."""
 
 
 class Taught(NamedTuple):
+    """What became of some lessons."""
+
     read: int
     new: int
-    """Labels that told us something: not repeats, and not our own mail."""
+    """How many labels were stored. Repeats and our own mail are not."""
     ids: list[int]
+    presumed: int = 0
+    """How many messages were kept as presumed ham."""
 
 
 def own_mark(store: Store, message_id: str) -> str:
@@ -41,44 +67,104 @@ def own_mark(store: Store, message_id: str) -> str:
     return hmac.new(secret, message_id.strip("<> ").encode(errors="replace"), hashlib.sha256).hexdigest()[:32]
 
 
-def _is_own(store: Store, raw: bytes) -> bool:
-    if OWN_HEADER.encode() not in raw:
-        return False
-    mail = parse(raw)
-    return mail.header(OWN_HEADER).strip() == own_mark(store, mail.message_id)
-
-
-def _is_to_bot(bot: frozenset[str], raw: bytes) -> bool:
-    """Sent folders hold people's reports and replies, which quote spam and must not count as ham."""
-    return bool(bot and bot & named_in_to(split_fields(read_header(raw)[0])))
+def fingerprint_of(settings: Settings, raw: bytes) -> str:
+    """The name under which a message is stored when it is labelled."""
+    return fingerprint(excerpt(original_of(raw)), settings.context())
 
 
 def store_lessons(settings: Settings, store: Store, lessons: Iterable[Lesson], reporter: str) -> Taught:
     """Label in order of arrival, so that the model learns ham and spam mixed, as they came.
 
-    If reading fails part-way, nothing is labelled. A message given twice takes its last label.
+    If reading the lessons fails part-way, nothing is labelled. A message given twice takes its last label,
+    and one that cannot be parsed is skipped.
     """
-    verdicts: dict[str, tuple[float, str, bool]] = {}
-    batch: list[StoredSample] = []
-    read, now, bot = 0, time.time(), settings.bot.addresses(settings.domains)
-    for lesson in lessons:
-        read += 1
-        raw = excerpt(lesson.raw)
-        if _is_own(store, raw) or (not lesson.spam and _is_to_bot(bot, raw)):
-            continue
-        name = fingerprint(raw, settings.context())
-        arrived = min(arrival_time(raw) or lesson.arrived or now, now)
-        verdicts[name] = arrived, name, lesson.spam
-        batch.append(StoredSample(name, lesson.sender, lesson.owner, arrived, raw))
-        if len(batch) == _BATCH:
-            store.labels.keep(batch)
-            batch = []
-    if batch:
-        store.labels.keep(batch)
-    ids = store.labels.add([(name, spam) for _, name, spam in sorted(verdicts.values())], reporter)
-    return Taught(read, len(ids), ids)
+    intake, read = _Intake(settings, store), 0
+    for read, lesson in enumerate(lessons, 1):
+        try:
+            intake.take(lesson)
+        except HamgateError:
+            raise
+        except Exception as error:
+            log.warning("message %d could not be read, and is skipped: %r", read, error)
+    ids, presumed = intake.finish(reporter)
+    return Taught(read, len(ids), ids, presumed)
 
 
-def as_sample(settings: Settings, label: Label, stored: StoredSample, fitted: bool = False) -> Sample:
-    context = settings.context(stored.sender)
-    return Sample(stored.raw, label.spam, context, label.reporter, stored.arrived, fitted, label.at)
+class _Intake:
+    """Lessons on their way into the store. Only a batch of the messages is in memory at a time."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store, self._now = settings, store, time.time()
+        self._bot = settings.bot.addresses(settings.domains)
+        self._verdicts: dict[str, tuple[float, Verdict]] = {}
+        self._batch: list[StoredSample] = []
+        self._presumed: list[tuple[float, Seen]] = []  # A heap, with the oldest message first.
+
+    def take(self, lesson: Lesson) -> None:
+        raw = excerpt(original_of(lesson.raw))
+        fields = split_fields(read_header(raw)[0])
+        if self._is_bots_mail(fields, lesson.spam):
+            return
+        name, arrived = fingerprint(raw, self._settings.context()), arrival_time(raw) or lesson.arrived
+        lesson = lesson._replace(raw=raw)
+        arrived = min(arrived or self._now, self._now)
+        if lesson.presumed:
+            self._presume(name, arrived, lesson)
+        else:
+            self._label(name, arrived, self._as_it_arrived(lesson, fields))
+
+    def _is_bots_mail(self, fields: dict[str, list[str]], spam: bool) -> bool:
+        """The bot's letters quote spam, and so do people's reports and replies in their Sent folders."""
+        mark = first(fields, OWN_HEADER.lower()).strip()
+        if mark and mark == own_mark(self._store, first(fields, "message-id")):
+            return True
+        return bool(not spam and self._bot and self._bot & named_in_to(fields))
+
+    def _as_it_arrived(self, lesson: Lesson, fields: dict[str, list[str]]) -> Lesson:
+        """Add what the history knows of a message that comes back from a mailbox with our stamp on it."""
+        if lesson.message or not (stamped := _STAMPED_ID.search(first(fields, "x-hamgate"))):
+            return lesson
+        events = self._store.history.get(stamped[1])
+        if not events or events[0].from_address != parse(lesson.raw).from_address:
+            return lesson
+        return lesson._replace(message=events[0].id, sender=events[0].sender, findings=events[0].findings)
+
+    def _label(self, name: str, arrived: float, lesson: Lesson) -> None:
+        if lesson.findings != NO_FINDINGS:
+            mail = parse(lesson.raw, self._settings.context(lesson.sender, lesson.findings))
+            note_label(self._store, mail, spam=lesson.spam)
+        self._verdicts[name] = arrived, Verdict(name, lesson.spam, lesson.message)
+        facts = lesson.sender, lesson.owner, arrived, lesson.raw, lesson.findings, lesson.outgoing
+        self._batch.append(StoredSample(name, *facts))
+        if len(self._batch) == _BATCH:
+            self._store.labels.keep(self._batch)
+            self._batch = []
+
+    def _presume(self, name: str, arrived: float, lesson: Lesson) -> None:
+        features = self._settings.scoring.features
+        row = encode(parse(lesson.raw, self._settings.context(lesson.sender, lesson.findings)), features)
+        owners = {lesson.owner, *named_in_to(split_fields(read_header(lesson.raw)[0]))}
+        seen = Seen(
+            name, self._now, arrived, True, False, 0, *describe(row, lesson.sender, sorted(owners), features)
+        )
+        heapq.heappush(self._presumed, (arrived, seen))
+        if len(self._presumed) > self._settings.learning.traffic_messages:
+            heapq.heappop(self._presumed)
+
+    def finish(self, reporter: str) -> tuple[list[int], int]:
+        """Store the rest. Returns the ids of the new labels, and the number of presumed ham."""
+        if self._batch:
+            self._store.labels.keep(self._batch)
+        if self._presumed:
+            self._store.traffic.add([seen for _, seen in self._presumed])
+            expire_traffic(self._settings, self._store)
+        verdicts = [verdict for _, verdict in sorted(self._verdicts.values())]
+        return self._store.labels.add(verdicts, reporter), len(self._presumed)
+
+
+def as_example(settings: Settings, label: Label, stored: StoredSample, fitted: bool = False) -> Example:
+    context = settings.context(stored.sender, stored.findings)
+    sample = Sample(
+        stored.raw, label.spam, context, label.reporter, stored.arrived, fitted, label.id, stored.outgoing
+    )
+    return example_of(sample, settings.scoring.features)

@@ -1,29 +1,36 @@
 """Bring this node's two files, the live model and the lists, up to date with the store.
 
-Both can always be rebuilt, so a damaged one costs nothing. Learning is deterministic: every node
-that has seen the same labels has the same model.
+Both can always be rebuilt, so a damaged one costs nothing. Nodes that have seen the same labels and the same
+traffic have the same model.
 """
 
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 import hamgate
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.files import locked, write_whole
+from hamgate.daemon.learning import requests
 from hamgate.daemon.learning.live import read_live
-from hamgate.daemon.learning.samples import as_sample
+from hamgate.daemon.learning.samples import as_example
+from hamgate.daemon.learning.traffic import row_of, sampled
 from hamgate.daemon.store import Store, labels, rules
 from hamgate.daemon.store.models import Version
-from hamgate.models import Model, ModelError, StaleModel
+from hamgate.models import Model, ModelError, StaleModel, background
+from hamgate.models.instant import InstantLearner
 
-RETRAIN_WANTED = "retrain:wanted"
+if TYPE_CHECKING:
+    from hamgate.models.guard import StepGuard
 
-
-def want_retraining(store: Store) -> None:
-    """Ask a running daemon to retrain without waiting for the schedule."""
-    with store.database.write() as connection:
-        store.shared.add(connection, RETRAIN_WANTED)
+ROLLED_BACK = "labels:rolled-back"
+"""The newest label at the last rollback. Labels up to it act only for their reporters until the next refit."""
+RETRAIN_WANTED, want_retraining = requests.WANTED, requests.request
+_GUARDED_HAM, _GUARDED_TRAFFIC = 300, 600
 
 
 def last_refit(settings: Settings, store: Store) -> tuple[Model, Version | None]:
@@ -37,8 +44,58 @@ def last_refit(settings: Settings, store: Store) -> tuple[Model, Version | None]
         except ModelError:
             store.models.retire(version.id, "damaged")
             store.alerts.add("model damaged", f"Model {version.id} is damaged; the one before it is live.")
-        want_retraining(store)
+        requests.request(store)
     return Model.starter(settings.scoring.features), None
+
+
+def refit_is_lost(settings: Settings, store: Store) -> bool:
+    """Whether the starter is live only because the last refit cannot be used, and has not been made again."""
+    lost = any(version.status in ("outdated", "damaged") for version in store.models.versions(50))
+    return lost and not store.models.live(settings.scoring.features) and requests.state(store).pending
+
+
+def sync_model(settings: Settings, store: Store) -> None:
+    with locked(settings.state_dir / "model.lock"):
+        last, rewrites, rolled_back = store.shared.numbers(labels.LAST, labels.REWRITES, ROLLED_BACK)
+        origin = {"rewrites": rewrites, "release": hamgate.__version__, "store": _identity(store)}
+        model, version = _readable_live(settings, store), store.models.live(settings.scoring.features)
+        wanted = origin | _state_of_refit(settings, store, version)
+        if model and wanted.items() <= model.meta.items() and model.meta["last_label"] <= last:
+            if (after := model.meta["last_label"]) == last:
+                return
+        else:
+            model, version = last_refit(settings, store)
+            standing = np.isin(model.memory.labels, store.labels.ids())
+            model, after = (
+                replace(model, memory=model.memory.keeping(standing)),
+                version.last_label if version else 0,
+            )
+        learner = InstantLearner(model, lambda live: _guard(settings, store, live))
+        for label, stored in store.labels.current(after, last):
+            if label.id > rolled_back:
+                learner.learn(as_example(settings, label, stored))
+            elif label.reporter:
+                learner.remember(as_example(settings, label, stored), label.reporter)
+        meta = {**model.meta, **origin, **_state_of_refit(settings, store, version), "last_label": last}
+        write_whole(settings.live_model_file, replace(learner.model, meta=meta).to_bytes())
+
+
+def _state_of_refit(settings: Settings, store: Store, version: Version | None) -> dict[str, object]:
+    return {
+        "refit": version.id if version else 0,
+        "refit_lost": not version and refit_is_lost(settings, store),
+    }
+
+
+def _guard(settings: Settings, store: Store, live: Model) -> "StepGuard":
+    from hamgate.models.guard import StepGuard  # This imports SciPy.
+
+    labelled = store.labels.newest(_GUARDED_HAM, spam=False)
+    ham = [as_example(settings, label, stored).row for label, stored in labelled if not stored.outgoing]
+    traffic = [row_of(seen) for seen in sampled(settings, store, _GUARDED_TRAFFIC) if not seen.flagged]
+    return StepGuard(
+        last_refit(settings, store)[0], live, ham, traffic, background.shipped(live.features).rows
+    )
 
 
 def _identity(store: Store) -> str:
@@ -54,26 +111,6 @@ def _readable_live(settings: Settings, store: Store) -> Model | None:
         settings.live_model_file.replace(settings.live_model_file.with_suffix(".damaged"))
         store.alerts.add("model file", "The live model's file was damaged; it is set aside and rebuilt.")
         return None
-
-
-def sync_model(settings: Settings, store: Store) -> None:
-    with locked(settings.state_dir / "model.lock"):
-        last, rewrites = store.shared.numbers(labels.LAST, labels.REWRITES)
-        version = store.models.live(settings.scoring.features)
-        origin = {"rewrites": rewrites, "release": hamgate.__version__, "store": _identity(store)}
-        model = _readable_live(settings, store)
-        wanted = {**origin, "refit": version.id if version else 0}
-        if model and wanted.items() <= model.meta.items() and model.meta["last_label"] <= last:
-            if (after := model.meta["last_label"]) == last:
-                return
-        else:
-            model, version = last_refit(settings, store)
-            after = version.last_label if version else 0
-        model = model.copy()
-        for label, stored in store.labels.current(after, last):
-            model.learn(as_sample(settings, label, stored))
-        model.meta.update(origin, refit=version.id if version else 0, last_label=last)
-        write_whole(settings.live_model_file, model.to_bytes())
 
 
 def sync_rules(settings: Settings, store: Store) -> None:

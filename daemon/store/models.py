@@ -14,6 +14,8 @@ KEPT_WEIGHTS = 10
 
 
 class Version(NamedTuple):
+    """One refit."""
+
     id: int
     at: float
     status: str
@@ -32,6 +34,8 @@ _USABLE = (models.c.status == "promoted") & models.c.data.is_not(None)
 
 
 class Models:
+    """The `models` table."""
+
     def __init__(self, database: Database, shared: SharedValues) -> None:
         self._db, self._shared = database, shared
 
@@ -52,9 +56,10 @@ class Models:
             rows = connection.execute(sa.select(*_COLUMNS).order_by(models.c.id.desc()).limit(limit))
             return [Version(*row) for row in rows]
 
-    def live(self, features: str) -> Version | None:
-        """None while the starter is live."""
+    def live(self, features: str, *, before: int | None = None) -> Version | None:
+        """The newest promoted refit, or None while the starter is live. `before` looks only at lower ids."""
         query = sa.select(*_COLUMNS).where(_USABLE, models.c.features == features)
+        query = query if before is None else query.where(models.c.id < before)
         with self._db.read() as connection:
             row = connection.execute(query.order_by(models.c.id.desc()).limit(1)).first()
         return Version(*row) if row else None
@@ -68,16 +73,27 @@ class Models:
         with self._db.read() as connection:
             return connection.scalar(sa.select(models.c.held_out).where(models.c.id == version)) or {}
 
-    def retire(self, version: int, status: str) -> None:
+    def retire(self, version: int, status: str, why: str = "") -> bool:
+        """Take a promoted refit out of use, and add to its reason. False if that has been done already."""
+        values = {"status": status, "reason": models.c.reason + (why and f" {why}")}
         with self._db.write() as connection:
             self._shared.add(connection, CHANGES)
-            connection.execute(models.update().where(models.c.id == version).values(status=status))
+            chosen = models.update().where(models.c.id == version, models.c.status == "promoted")
+            return bool(connection.execute(chosen.values(values)).rowcount)
 
-    def retire_from(self, label: int) -> int:
-        """Drop every refit that may have learned from this label. Returns how many were usable."""
-        learned = models.update().where(models.c.last_label >= label)
+    def mark_withdrawn(self, label: int) -> bool:
+        """Note that refits from this label on have learned what was taken back. False if none is usable."""
+        learned = models.update().where(models.c.last_label >= label, _USABLE)
+        with self._db.write() as connection:
+            return bool(connection.execute(learned.values(withdrawn=True)).rowcount)
+
+    def is_withdrawn(self, version: int) -> bool:
+        with self._db.read() as connection:
+            return bool(connection.scalar(sa.select(models.c.withdrawn).where(models.c.id == version)))
+
+    def drop_withdrawn(self) -> None:
+        """Delete the weights of the refits so marked, and of all others that can no longer go live."""
         with self._db.write() as connection:
             self._shared.add(connection, CHANGES)
-            count = connection.execute(learned.where(_USABLE).values(status="outdated")).rowcount
-            connection.execute(learned.where(models.c.data.is_not(None)).values(data=None))
-        return count
+            connection.execute(models.update().where(models.c.withdrawn, _USABLE).values(status="outdated"))
+            connection.execute(models.update().where(models.c.data.is_not(None), ~_USABLE).values(data=None))

@@ -1,104 +1,100 @@
-"""A logistic regression on one block of grams.
+"""A logistic regression on one block of grams, fitted by stochastic gradient descent.
 
 Each gram is scaled by how unevenly it falls between the classes (the log ratio of its two rates), so the
-penalty bears least on the grams that tell most. The scale is folded back into the weights. The header and
-the text are fitted apart: fitted together, a spam that borrows either from good mail is missed more often.
+grams that tell most are learned fastest. The scale is folded back into the weights. The header and the text
+are fitted apart: fitted together, a spam that borrows either from good mail is missed more often.
 """
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, hstack
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from scipy.sparse import csr_matrix
+from sklearn.linear_model import SGDClassifier
 
-from hamgate.features.grams import SLOTS, Slots
-from hamgate.models.columns import BASE, FIGURES, HEADER, TEXT, WIDTHS, Weights, gram_value
+from hamgate.features.grams import SLOTS
+from hamgate.models.columns import BASE, FIGURES, HEADER, TEXT, WIDTHS, Row, Weights, gram_value
 from hamgate.models.training.table import Indices, Mask, Table, Vector
 
-MAX_ROWS = 24_000
-"""Given to the solver at once, which takes 40 bytes a gram."""
 _LEAST_SCALE = 0.25
-_FIGURE_SCALE = 0.04
+_FIGURE_SCALE = 0.3
+_LARGEST_STEP = 3.0  # The learning rate times the heaviest message's weight. Larger steps overshoot.
 
 
 class Part(NamedTuple):
+    """Which block to fit, and how."""
+
     block: Literal["header", "text"]
     c: float
     """The inverse of the L2 penalty."""
     least_ham: int = 0
     """A gram that fewer ham have gets no weight."""
+    passes: int = 20
+    log_ratios: tuple[float, float] = (-np.inf, np.inf)
+    """The range to which a gram's log ratio is clipped. Without it, a script that only spam has soars."""
 
 
 def fit_part(part: Part, table: Table, chosen: Indices, weight: Vector) -> Weights:
-    """`weight` is that of each chosen message. The text's part includes the 57."""
-    scale = gram_scale(part, table, chosen, weight)
-
-    def solve(some: Indices) -> Weights:
-        fitted = regress(
-            part, design(part, table, chosen[some], scale), table.spam[chosen[some]], weight[some]
-        )
-        return as_weights(part, table.features, fitted, scale)
-
-    spam = table.spam[chosen]
-    if len(chosen) <= MAX_ROWS:
-        return solve(np.arange(len(chosen)))
-    # Mail far from the boundary has next to no say, so a first fit on a sample finds the mail that has.
-    classes = np.flatnonzero(spam), np.flatnonzero(~spam)
-    sample = np.concatenate([members[:: len(members) // (MAX_ROWS // 4) + 1] for members in classes])
-    margins = table.scores(solve(sample), chosen) * np.where(spam, 1, -1)
-    return solve(np.union1d(sample, np.argsort(margins)[: MAX_ROWS - len(sample)]))
+    """Fit the chosen messages of a table. `weight` is that of each chosen message."""
+    matrix = design(part, [table.rows[index] for index in chosen], table.features)
+    fitted = regress(part, matrix, table.spam[chosen], weight)
+    return as_weights(part, table.features, fitted)
 
 
-def gram_scale(part: Part, table: Table, chosen: Indices, weight: Vector) -> Vector:
-    """The classes are taken to have equal weight in all."""
-    spam = table.spam[chosen]
-    seen = np.ones((2, SLOTS))
-    hams = np.zeros(SLOTS, np.int32)
-    for slots, is_spam, amount in zip(_slots(part, table, chosen), spam.tolist(), weight, strict=True):
-        np.add.at(seen[int(is_spam)], slots, amount)
-        if part.least_ham and not is_spam:
-            hams[slots] += 1
-    return np.asarray((np.abs(np.log(seen[1] / seen[0])) + _LEAST_SCALE) * (hams >= part.least_ham))
-
-
-def design(part: Part, table: Table, chosen: Indices, scale: Vector) -> csr_matrix:
-    slots = list(_slots(part, table, chosen))
+def design(part: Part, rows: Sequence[Row], features: str) -> csr_matrix:
+    """A row for each message, with its grams in this block. In the "spambase" set it has the 57 instead."""
+    if features == "spambase":
+        return csr_matrix(np.array([row.dense[FIGURES] for row in rows], np.float32) * _FIGURE_SCALE)
+    slots = [getattr(row, part.block) for row in rows]
     counts = [len(each) for each in slots]
+    values = np.repeat(np.array([gram_value(count) for count in counts], np.float32), counts)
     columns = np.concatenate(slots).view(np.int32)
-    values = scale[columns]
-    values *= np.repeat([gram_value(count) for count in counts], counts)
-    matrix = csr_matrix((values, columns, np.cumsum([0, *counts])), (len(chosen), SLOTS))
-    if part.block == "header":
-        return matrix
-    figures = np.array([table.rows[index].dense[FIGURES] for index in chosen])
-    return hstack([matrix, csr_matrix(figures * _figure_scale(table.features))], "csr")
+    return csr_matrix((values, columns, np.cumsum([0, *counts])), (len(rows), SLOTS))
 
 
-def regress(part: Part, matrix: csr_matrix, spam: Mask, weight: Vector) -> LogisticRegression:
-    regression = LogisticRegression(
-        C=part.c, solver="liblinear", dual=True, tol=0.1, max_iter=40, random_state=0
+class Fitted(NamedTuple):
+    """A regression on the columns of a design matrix."""
+
+    coefficients: Weights
+    intercept: float
+
+    def scores(self, matrix: csr_matrix) -> Vector:
+        return np.asarray(matrix @ self.coefficients + self.intercept, np.float64)
+
+
+def regress(part: Part, matrix: csr_matrix, spam: Mask, weight: Vector) -> Fitted:
+    """The classes should have about the same weight in all."""
+    scale = _gram_scale(part, matrix, spam, weight)
+    scaled = csr_matrix(
+        (matrix.data * scale.take(matrix.indices), matrix.indices, matrix.indptr), matrix.shape
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # More passes were measured to change nothing.
-        return regression.fit(matrix, spam, weight)
+    regression = SGDClassifier(
+        "log_loss",
+        alpha=1 / (part.c * len(spam)),
+        learning_rate="constant",
+        eta0=_LARGEST_STEP / max(2.0, weight.max()),
+        max_iter=part.passes,
+        tol=None,
+        random_state=0,
+    ).fit(scaled, spam, sample_weight=weight)
+    return Fitted(regression.coef_[0] * scale, float(regression.intercept_[0]))
 
 
-def as_weights(part: Part, features: str, fitted: LogisticRegression, scale: Vector) -> Weights:
+def _gram_scale(part: Part, matrix: csr_matrix, spam: Mask, weight: Vector) -> Weights:
+    present = csr_matrix((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape).T
+    in_spam, in_ham = (1 + present @ (weight * members).astype(np.float32) for members in (spam, ~spam))
+    scale: Weights = np.abs(np.clip(np.log(in_spam / in_ham), *part.log_ratios)) + np.float32(_LEAST_SCALE)
+    if part.least_ham:
+        scale *= present @ (~spam).astype(np.float32) >= part.least_ham
+    return scale
+
+
+def as_weights(part: Part, features: str, fitted: Fitted) -> Weights:
+    """The regression in the columns of a model."""
     weights = np.zeros(WIDTHS[features], np.float32)
-    [coefficients], [weights[BASE]] = fitted.coef_, fitted.intercept_
+    weights[BASE] = fitted.intercept
     if features == "full":
-        weights[HEADER if part.block == "header" else TEXT] = coefficients[:SLOTS] * scale
-    if part.block == "text":
-        weights[FIGURES] = coefficients[SLOTS:] * _figure_scale(features)
+        weights[HEADER if part.block == "header" else TEXT] = fitted.coefficients
+    else:
+        weights[FIGURES] = fitted.coefficients * _FIGURE_SCALE
     return weights
-
-
-def _slots(part: Part, table: Table, chosen: Indices) -> Iterator[Slots]:
-    return (getattr(table.rows[index], part.block) for index in chosen)
-
-
-def _figure_scale(features: str) -> float:
-    return _FIGURE_SCALE if features == "full" else 2 * _FIGURE_SCALE

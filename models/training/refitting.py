@@ -1,98 +1,133 @@
-"""Refit a model from all the labels, and decide whether it may go live.
+"""Refit a site's model from its labels and its traffic, and decide whether the result may go live.
 
-A trial model is fitted without some of the mail and judged on it. If it passes, the same recipe is fitted
-on everything. The same samples always give the same result.
+The steps are: gather the evidence, vet it, set the threshold by the guard, and try the candidate against
+the live model. The same mail always gives the same result.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from hamgate.models import instant
-from hamgate.models.model import Model, logistic
-from hamgate.models.sample import Sample
-from hamgate.models.training import gate
-from hamgate.models.training.local import Trainer
-from hamgate.models.training.table import Table
+from hamgate.models.background import Background
+from hamgate.models.columns import BASE, Mask, Vector, Weights, log_odds
+from hamgate.models.memory import SITE, LabelMemory, Remembered, signature
+from hamgate.models.model import Model
+from hamgate.models.sample import Example
+from hamgate.models.site import SiteWeights
+from hamgate.models.sufficiency import Lack, lacking
+from hamgate.models.thresholds import TAG_LOG_ODDS
+from hamgate.models.training import calibration
+from hamgate.models.training.blend import Blend
+from hamgate.models.training.evidence import Evidence, Kind, identity, own_labels, settle
+from hamgate.models.training.trainer import Trainer
+from hamgate.models.training.trial import Tally, does_worse
+from hamgate.models.training.vetting import vet
 
-# The live model may be the starter, which flags next to nothing, so the first tolerance is wide.
-_LATER_HAM_TOLERANCE, _OLDER_HAM_TOLERANCE = 0.05, 0.002
-# The trial lacks the latest labels, and staying with the starter wastes them all, so a first refit has more.
-_LOSS_SLACK, _FIRST_LOSS_SLACK = 0.01, 0.1
+MAX_OF_A_CLASS = 8000
+"""Beyond this many labels, a class is vetted by an even sample, and the hardest of the rest join the last fit."""
 
 
 class HeldOut(NamedTuple):
-    """Later mail that neither model has learned from, with each one's probabilities."""
+    """Mail that neither model had learned from, with each one's log odds."""
 
-    labels: list[bool]
-    candidate: list[float]
-    live: list[float]
+    spam: Mask
+    candidate: Vector
+    live: Vector
 
 
 class Refit(NamedTuple):
+    """A candidate, with the results of its trial."""
+
     model: Model
-    """The live model, if the candidate was not promoted."""
-    promoted: bool
-    reason: str
-    ham: int
-    spam: int
-    held_out: HeldOut | None
+    cross_validated: Tally
+    held_out: HeldOut
+    flagged_share: float
+    """The share of the delivered traffic that the candidate flagged, unreported spam included."""
+    set_aside: int
+    """How many labels were not learned, because one person gave them and nothing supports them."""
+
+    @property
+    def tallies(self) -> tuple[Tally, Tally]:
+        """The candidate's and the live model's, on the held-out mail."""
+        spam, candidate, live = self.held_out
+        return Tally.of(candidate, spam), Tally.of(live, spam)
+
+    @property
+    def passed(self) -> bool:
+        return not does_worse(*self.tallies)
 
 
-def refit(samples: Iterable[Sample], live: Model, *, features: str = "full") -> Refit:
-    """`live` is the last refit or the starter, without what it has learned instantly."""
-    return refit_table(Table.read(samples, features), live, Model.starter(features))
+def refit(
+    labels: Sequence[Example], traffic: Sequence[Example], live: Model, starter: Model, background: Background
+) -> Refit | Lack:
+    """`traffic` is presumed ham, and `live` is the last refit or the starter, without its instant learning."""
+    settled = settle(labels)
+    labelled = {identity(example.row) for example in labels}
+    presumed = [x for name, x in {identity(x.row): x for x in traffic}.items() if name not in labelled]
+    spam = sum(x.spam for x in settled)
+    if lack := lacking(sum(not (x.spam or x.outgoing) for x in settled) + len(presumed), spam):
+        return lack
+    chosen, rest = _sample(settled)
+    evidence = Evidence.gather(chosen, presumed, background)
+    trainer = Trainer(evidence, starter.weights, starter.features)
+    weight, result = vet(trainer)
+    if lack := lacking(
+        int((weight[evidence.of(Kind.HAM, Kind.PRESUMED)] > 0).sum()), int((weight[evidence.spam] > 0).sum())
+    ):
+        return lack
+    shift = TAG_LOG_ODDS - calibration.threshold(evidence, weight, result.scores)
+    margin = calibration.margin(evidence, result.scores + shift - trainer.starter_scores)
+    scores = np.clip(trainer.starter_scores, result.scores + shift, result.scores + shift + margin)
 
+    weights = trainer.fit(weight, result.blend)
+    if hard := _hardest(rest, weights):
+        del trainer
+        larger = Evidence.gather([*hard, *chosen], presumed, background)
+        weights = _fit(larger, np.concatenate([np.ones(len(hard)), weight]), starter, result.blend)
+    weights -= starter.weights
+    weights[BASE] += shift
+    site = SiteWeights(weights, margin, *calibration.holding_bars(evidence, weight, weights))
+    model = Model(starter.features, starter.weights, site=site)
+    model = replace(model, memory=LabelMemory.of([*own_labels(labels), *_still_misjudged(model, settled)]))
 
-def refit_table(table: Table, live: Model, starter: Model) -> Refit:
-    ham, spam = int((~table.spam).sum()), int(table.spam.sum())
-    if objection := gate.lacking(ham, spam):
-        return Refit(live, False, objection, ham, spam, None)
-    trainer = Trainer(table, starter.weights)
-    objection, held_out = _try(trainer, live if live.features == table.features else starter)
-    if objection := _check_reporters(trainer) or objection:
-        return Refit(live, False, objection, ham, spam, held_out)
-    everything = np.arange(ham + spam)
-    blend = trainer.blend(everything)
-    ledger = instant.Ledger(min(instant.MAX_CREDIT, instant.CREDIT_PER_HAM * ham))
-    model = Model(table.features, blend.fold(trainer.fit(everything)), ledger=ledger)
-    reason = f"Fitted on {ham} ham and {spam} spam; the starter's weight is {blend.models[0]:.2f}."
-    return Refit(model, True, reason, ham, spam, held_out)
-
-
-def _check_reporters(trainer: Trainer) -> str | None:
-    table = trainer.table
-    suspect = gate.mass_reports(table)
-    reports, others = np.flatnonzero(suspect), np.flatnonzero(~suspect)
-    if not len(reports) or gate.lacking((~table.spam).sum(), table.spam[others].sum()):
-        return None
-    scores = table.scores(trainer.uncalibrated(others), reports)
-    return gate.disputed([table.reporters[index] for index in reports], scores)
-
-
-def _try(trainer: Trainer, live: Model) -> tuple[str | None, HeldOut | None]:
-    """The objection to a trial model, if any. Afterwards every message has a held-out score."""
-    table = trainer.table
-    later, known = gate.later_mail(table), gate.known_ham(table)
-    held = np.union1d(later, known)
-    rest = np.setdiff1d(np.arange(len(table.rows)), held)
-    trainer.cross_validate(rest)
-    if not len(held):
-        return None, None
-    blend = trainer.blend(rest)
-    trial = blend.fold(trainer.fit(rest, held))
-    ours, theirs, spam = table.scores(trial, later), table.scores(live.weights, later), table.spam[later]
-    slack = _LOSS_SLACK if table.fitted.any() else _FIRST_LOSS_SLACK
-    objection = gate.worse(ours, theirs, spam, trainer.capped[later], slack)
-    objection = objection or gate.flags_ham(
-        ours[~spam], theirs[~spam], _LATER_HAM_TOLERANCE, "the live model"
+    tried = evidence.of(Kind.SPAM, Kind.HAM, Kind.PRESUMED) & (weight > 0)
+    unseen = np.flatnonzero(tried & ~evidence.fitted)
+    theirs = np.array([live.evaluate(evidence.rows[place]).total for place in unseen])
+    flagged = scores[evidence.of(Kind.PRESUMED)] >= TAG_LOG_ODDS
+    return Refit(
+        model,
+        Tally.of(scores[tried], evidence.spam[tried]),
+        HeldOut(evidence.spam[unseen], scores[unseen], theirs),
+        float(flagged.sum() / max(len(flagged), 1)),
+        int(((evidence.lone_reporter != "") & (weight == 0)).sum()),
     )
-    if len(known) and not objection:
-        # The live model has learned all the older ham, so a fit that leaves out the same part stands in.
-        before = blend.fold(trainer.fit(rest[table.fitted[rest]]))
-        older = np.flatnonzero(table.fitted & ~table.spam)
-        scores = table.scores(trial, older), table.scores(before, older)
-        objection = gate.flags_ham(*scores, _OLDER_HAM_TOLERANCE, "a model without the new labels")
-    held_out = HeldOut(spam.tolist(), [*map(logistic, ours)], [*map(logistic, theirs)])
-    return objection, held_out if len(later) else None
+
+
+def _fit(evidence: Evidence, weight: Vector, starter: Model, blend: Blend) -> Weights:
+    return Trainer(evidence, starter.weights, starter.features).fit(weight, blend)
+
+
+def _sample(settled: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """An even sample of each class, and the rest."""
+    chosen, rest = [], []
+    for spam in False, True:
+        members = [example for example in settled if example.spam == spam]
+        places = set(np.linspace(0, len(members) - 1, min(len(members), MAX_OF_A_CLASS)).round().tolist())
+        chosen += [example for place, example in enumerate(members) if place in places]
+        rest += [example for place, example in enumerate(members) if place not in places]
+    return chosen, rest
+
+
+def _hardest(rest: Sequence[Example], weights: Weights) -> list[Example]:
+    """Mail far from the boundary has next to no say in a fit, so only the nearest needs to be learned."""
+    supported = (example for example in rest if not example.reporter)
+    return sorted(supported, key=lambda x: log_odds(x.row, weights) * (1 if x.spam else -1))[:MAX_OF_A_CLASS]
+
+
+def _still_misjudged(model: Model, settled: Sequence[Example]) -> list[Remembered]:
+    """A label with support must go on acting on near copies, even if the fit did not follow it."""
+    supported = (x for x in settled if x.row.split and not (x.reporter or x.outgoing))
+    wrong = (x for x in supported if (model.evaluate(x.row).total >= TAG_LOG_ODDS) != x.spam)
+    return [Remembered(SITE, x.label, x.spam, signature(x.row)) for x in wrong]

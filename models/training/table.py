@@ -1,24 +1,21 @@
 """Labelled mail as numbers, read once. No message is kept, and a gram takes four bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hamgate.features import parse
-from hamgate.models.columns import NAMED, Row, Weights, encode, log_odds
+from hamgate.models.columns import NAMED, Indices, Mask, Row, Vector, Weights, encode, log_odds
 from hamgate.models.sample import Sample
 
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Vector = NDArray[np.float64]
+__all__ = ["Indices", "Mask", "Table", "Vector", "balanced", "signal_matrix"]
 
 
 @dataclass(frozen=True)
 class Table:
-    """In order of arrival."""
+    """Labelled messages in order of arrival."""
 
     features: str
     rows: list[Row]
@@ -39,15 +36,18 @@ class Table:
         )
 
     def scores(self, weights: Weights, chosen: Indices) -> Vector:
-        """Log odds, without what instant learning has put in the sketch."""
-        return np.array([log_odds(self.rows[index], weights, sketched=False) for index in chosen])
+        return np.array([log_odds(self.rows[index], weights) for index in chosen])
 
     def signals(self, chosen: Indices) -> Vector:
-        """A row for each message, and a column for each signal."""
-        found = np.zeros((len(chosen), NAMED.stop - NAMED.start))
-        for line, index in zip(found, chosen, strict=True):
-            line[[column - NAMED.start for column in self.rows[index].signals]] = 1
-        return found
+        return signal_matrix([self.rows[index] for index in chosen])
+
+
+def signal_matrix(rows: Sequence[Row]) -> Vector:
+    """A row for each message, and a column for each signal."""
+    found = np.zeros((len(rows), NAMED.stop))
+    for line, row in zip(found, rows, strict=True):
+        line[row.signals] = 1
+    return found[:, NAMED]
 
 
 def balanced(spam: Mask, weights: Vector) -> Vector:

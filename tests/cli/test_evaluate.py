@@ -91,7 +91,7 @@ def test_the_order_of_a_replay(tmp_path, run, monkeypatch):
     def watch(model, samples, **options):
         return [seen.append(parse(sample.raw).subject) or 0.5 for sample in samples]
 
-    monkeypatch.setattr(command, "replay_samples", watch)
+    monkeypatch.setattr("hamgate.models.replay.replay", watch)
     paths = {"ham": [str(tmp_path / "ham")], "spam": [str(tmp_path / "spam")]}
     for name, day in ("ham/10", 1), ("spam/9", 2), ("ham/2", 3):
         write(
