@@ -16,6 +16,8 @@ REQUIRED = 5.0
 RENAMED = b"X-Original-"
 VERDICT_NAMES = rb"x-spam(?:-status|-flag|-score|-level)?|x-hamgate"
 RESULTS_NAME = b"authentication-results"
+MAX_RESULTS = 200
+"""Authentication-Results fields past this many are not examined, and are renamed like verdicts."""
 SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 Pieces = Iterable[bytes | memoryview]
 """The bytes of a message, in order. They can be iterated more than once."""
@@ -85,20 +87,32 @@ class Stamped:
         start, numbers = 0, itertools.count(1)
         while start < end:
             line_break = _LINE_BREAK.search(raw, start + _BLOCK_BYTES, end)
-            stop = line_break.start() if line_break else end
+            line_end = line_break.start() if line_break else end
+            stop = min(line_end, start + 2 * _BLOCK_BYTES)  # No field starts in the rest of a very long line.
             block = raw[start:stop]
             if start < tag_at <= stop:
                 block = b"%b%b %b" % (raw[start:tag_at], tag, raw[tag_at:stop])
             yield self._renamed(block, numbers)
-            start = stop
+            if line_end > stop:
+                yield memoryview(raw)[stop:line_end]
+            start = line_end
         yield memoryview(raw)[end:]
 
     def _renamed(self, block: bytes, numbers: Iterator[int]) -> bytes:
-        if self.rename and (b"x-spam" in (lower := block.lower()) or b"x-hamgate" in lower):
+        def prefix(_: object) -> bytes:
+            return RENAMED if is_forged(next(numbers), self.forged_results, rename=self.rename) else b""
+
+        lower = block.lower()
+        if self.rename and (b"x-spam" in lower or b"x-hamgate" in lower):
             block = _VERDICT.sub(RENAMED, block)
-        if self.forged_results:
-            block = _RESULTS.sub(lambda _: RENAMED if next(numbers) in self.forged_results else b"", block)
+        if (self.forged_results or len(self.raw) > MAX_RESULTS * len(RESULTS_NAME)) and RESULTS_NAME in lower:
+            block = _RESULTS.sub(prefix, block)
         return block
+
+
+def is_forged(number: int, forged_results: Collection[int], *, rename: bool) -> bool:
+    """Say whether to rename the Authentication-Results field that has this number."""
+    return number in forged_results or (rename and number > MAX_RESULTS)
 
 
 def stamp(
@@ -110,4 +124,4 @@ def stamp(
     forged_results: Collection[int] = (),
 ) -> Stamped:
     """`forged_results` says which Authentication-Results fields to rename, counting from 1 at the top."""
-    return Stamped(raw, headers, subject_tag, rename, forged_results and frozenset(forged_results))
+    return Stamped(raw, headers, subject_tag, rename, forged_results)

@@ -82,3 +82,21 @@ def test_stamping_changes_only_the_names_of_verdict_headers():
         assert not names & {
             line.partition(b":")[0].rstrip().lower() for line in head.splitlines() if b":" in line
         }
+
+
+def test_a_header_is_edited_the_same_in_blocks_as_whole(monkeypatch):
+    rng = random.Random(4)
+    lines = [b"X-Spam: a", b"Subject: b", b"Authentication-Results: c", b" x-spam: folded", b"To: " + b"x-spam:" * 40]
+    for _ in range(1000):
+        raw = b"\r\n".join([*rng.choices(lines, k=20), b"", b"X-Spam: body"])
+        stamped = stamp.stamp(raw, "X-Hamgate: ours\r\n", "[SPAM]", forged_results=(1, 3))
+        whole = b"".join(stamped)
+        with monkeypatch.context() as patch:
+            patch.setattr(stamp, "_BLOCK_BYTES", rng.randrange(25, 60))
+            assert b"".join(stamped) == whole
+
+
+def test_results_fields_are_renamed_by_number_and_past_the_limit():
+    raw = b"".join(b"Authentication-Results: %d\r\n" % number for number in range(1, 203)) + ham()
+    renamed = email.message_from_bytes(b"".join(stamp.stamp(raw, "", forged_results=(2,))))
+    assert renamed.get_all("X-Original-Authentication-Results") == ["2", "201", "202"]

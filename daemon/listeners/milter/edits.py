@@ -58,7 +58,8 @@ def _fields_to_rename(raw: bytes, end: int, delivery: Delivery) -> Iterator[tupl
     for field in _RENAMABLE.finditer(raw, 0, end):
         name = field[1].lower()
         numbers[name] += 1
-        if numbers[name] in delivery.forged_results if name == stamp.RESULTS_NAME else delivery.rename:
+        is_forged = stamp.is_forged(numbers[name], delivery.forged_results, rename=delivery.rename)
+        if is_forged if name == stamp.RESULTS_NAME else delivery.rename:
             lines, spaced, tabbed = (raw.count(x, counted, field.start()) for x in (b"\n", b"\n ", b"\n\t"))
             position, counted = position + lines - spaced - tabbed, field.start()
             yield field[1], field[2], numbers[name], position
