@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from hamgate.features import FEATURE_VERSION
 from hamgate.features.grams import SLOTS, Slots
-from hamgate.models.columns import CONSTANT, SIGNAL_COLUMN, SIGNAL_NAMES, Row
+from hamgate.models.columns import SIGNAL_COLUMN, SIGNAL_NAMES, Row, Vector
 
 SHIPPED = Path(__file__).with_name("background.npz")
 LEAST_GROUP = 20
@@ -31,6 +31,8 @@ class Group(NamedTuple):
     slots: Slots
     counts: NDArray[np.uint8]
     signals: dict[str, int]
+    dense: Vector
+    """The mean of the messages' dense features."""
 
     @classmethod
     def of(cls, source: str, rows: Sequence[Row]) -> Self:
@@ -38,7 +40,8 @@ class Group(NamedTuple):
             raise ValueError(f"a group needs from {LEAST_GROUP} to 255 messages, not {len(rows)}")
         slots, counts = np.unique(np.concatenate([row.slots for row in rows]), return_counts=True)
         signals = {name: sum(column in row.signals for row in rows) for name, column in SIGNAL_COLUMN.items()}
-        return cls(source, len(rows), slots, counts.astype(np.uint8), signals)
+        dense = np.mean([row.dense for row in rows], 0)
+        return cls(source, len(rows), slots, counts.astype(np.uint8), signals, dense)
 
     def draw(self, random: np.random.Generator) -> Row:
         """A stand-in message, which has each feature as often as the group's messages do."""
@@ -47,7 +50,7 @@ class Group(NamedTuple):
             name for name, count in self.signals.items() if count and random.random() * self.size < count
         ]
         signals = [SIGNAL_COLUMN[name] for name in found if name in SIGNAL_COLUMN]
-        return Row(CONSTANT, signals, slots, int(slots.searchsorted(SLOTS)))
+        return Row(self.dense, signals, slots, int(slots.searchsorted(SLOTS)))
 
 
 class Background(NamedTuple):
@@ -81,6 +84,7 @@ def save(groups: Sequence[Group], path: Path) -> None:
         counts=np.concatenate([group.counts for group in groups]),
         signal_names=SIGNAL_NAMES,
         signals=[[group.signals[name] for name in SIGNAL_NAMES] for group in groups],
+        dense=np.array([group.dense for group in groups], np.float16),
     )
 
 
@@ -94,5 +98,6 @@ def load(path: Path) -> list[Group]:
             [each.cumsum(dtype=np.uint32) for each in steps],
             np.split(saved["counts"], ends),
             [dict(zip(names, counts, strict=True)) for counts in saved["signals"].tolist()],
+            saved["dense"].astype(np.float64),
         )
     return [Group(*fields) for fields in zip(*columns, strict=True)]

@@ -2,8 +2,8 @@
 
     the 57 | the Spambase model's log odds | 1 | signals | header grams | text grams
 
-The "spambase" set ends after the constant, and it alone uses the 57 (on a log scale) and the Spambase model.
-A signal is 0 or 1, and each block of grams has unit length, so a long text weighs no more than a short one.
+The "spambase" set ends after the constant, and it alone uses the Spambase model. The 57 are on a log scale,
+a signal is 0 or 1, and each block of grams has unit length, so a long text weighs no more than a short one.
 """
 
 from typing import NamedTuple
@@ -35,9 +35,6 @@ WIDTHS: dict[str, int] = {"full": GRAMS.stop, "spambase": DENSE.stop}
 
 SIGNAL_COLUMN = {name: column for column, name in enumerate(SIGNAL_NAMES, NAMED.start)}
 NO_SLOTS = np.zeros(0, np.uint32)
-CONSTANT = (np.arange(DENSE.stop) == BASE).astype(np.float64)
-"""The dense features of every message in the "full" set."""
-CONSTANT.flags.writeable = False
 
 DECISIVE_COLUMNS = frozenset(SIGNAL_COLUMN[name] for name in SIGNALS if SIGNALS[name].prior >= DECISIVE)
 """The signals that flag a message by themselves."""
@@ -69,16 +66,17 @@ class Row(NamedTuple):
 
 
 def encode(mail: Mail, features: str) -> Row:
+    figures = spambase_features(mail)
+    dense = np.log1p(np.array([*figures, 0.0, 0.0]))
+    dense[BASE] = 1.0
     if features == "spambase":
         from hamgate.models.spambase import shipped
 
-        figures = np.array([spambase_features(mail)])
-        dense = np.concatenate([np.log1p(figures[0]), shipped().log_odds(figures), [1.0]])
+        [dense[SPAMBASE_MODEL]] = shipped().log_odds(np.array([figures]))
         return Row(dense, [], NO_SLOTS, 0, mail.from_address)
     words = read_words(mail)
     found = [SIGNAL_COLUMN[name] for name in signals(mail, words)]
-    return Row(
-        CONSTANT, found, *grams.distinct(grams.header_bytes(mail, words), words.text), mail.from_address
+    return Row(dense, found, *grams.distinct(grams.header_bytes(mail, words), words.text), mail.from_address
     )
 
 
@@ -89,9 +87,9 @@ def gram_value(count: int) -> float:
 
 def block_sums(row: Row, weights: Weights) -> tuple[float, float, float]:
     """The log odds that the named features, the header's grams and the text's grams contribute."""
+    named = float(row.dense.dot(weights[DENSE])) + float(sum(map(weights.item, row.signals)))
     if not row.split:
-        return float(row.dense.dot(weights[DENSE])), 0.0, 0.0
-    named = float(sum(map(weights.item, row.signals), weights.item(BASE)))
+        return named, 0.0, 0.0
     header, text = np.add.reduceat(weights[GRAMS].take(row.slots), (0, row.split)).tolist()
     return named, header * gram_value(row.split), text * gram_value(len(row.slots) - row.split)
 

@@ -18,7 +18,7 @@ from hamgate.daemon.store.traffic import Seen
 from hamgate.features import FEATURE_VERSION, Mail
 from hamgate.features.grams import SLOTS
 from hamgate.models import Model, Score
-from hamgate.models.columns import CONSTANT, NAMED, NO_SLOTS, SIGNAL_COLUMN, SIGNAL_NAMES, Row
+from hamgate.models.columns import DENSE, NAMED, SIGNAL_COLUMN, SIGNAL_NAMES, Row
 
 DAY = 86400
 _REFILL_SECONDS = 7 * DAY
@@ -73,17 +73,16 @@ def describe(
 ) -> tuple[str, str, str, str, str, bytes]:
     """The fields of `Seen` from `sender` on. Signals are kept by name, since a release may add some."""
     signals = " ".join([SIGNAL_NAMES[column - NAMED.start] for column in row.signals])
-    values = row.slots.astype("<u4", copy=False) if row.split else row.dense.astype("<f8", copy=False)
+    values = row.dense.astype("<f4").tobytes() + row.slots.astype("<u4", copy=False).tobytes()
     people = " ".join(map(one_line, owners))
-    return one_line(sender or ""), one_line(row.author), people, layout(features), signals, values.tobytes()
+    return one_line(sender or ""), one_line(row.author), people, layout(features), signals, values
 
 
 def row_of(seen: Seen) -> Row:
-    if seen.layout == layout("spambase"):
-        return Row(np.frombuffer(seen.features, "<f8"), [], NO_SLOTS, 0, seen.from_address)
-    slots = np.frombuffer(seen.features, "<u4")
+    dense = np.frombuffer(seen.features, "<f4", DENSE.stop)
+    slots = np.frombuffer(seen.features, "<u4", offset=dense.nbytes)
     signals = [SIGNAL_COLUMN[name] for name in seen.signals.split() if name in SIGNAL_COLUMN]
-    return Row(CONSTANT, signals, slots, int(slots.searchsorted(SLOTS)), seen.from_address)
+    return Row(dense.astype(np.float64), signals, slots, int(slots.searchsorted(SLOTS)), seen.from_address)
 
 
 def sampled(settings: Settings, store: Store, limit: int | None = None) -> list[Seen]:

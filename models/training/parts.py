@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, hstack
 from sklearn.linear_model import SGDClassifier
 
 from hamgate.features.grams import SLOTS
@@ -17,7 +17,7 @@ from hamgate.models.columns import BASE, FIGURES, HEADER, TEXT, WIDTHS, Row, Wei
 from hamgate.models.training.table import Indices, Mask, Table, Vector
 
 _LEAST_SCALE = 0.25
-_FIGURE_SCALE = 0.3
+_FIGURE_SCALE = {"full": 0.04, "spambase": 0.3}
 _LARGEST_STEP = 3.0  # The learning rate times the heaviest message's weight. Larger steps overshoot.
 
 
@@ -42,14 +42,16 @@ def fit_part(part: Part, table: Table, chosen: Indices, weight: Vector) -> Weigh
 
 
 def design(part: Part, rows: Sequence[Row], features: str) -> csr_matrix:
-    """A row for each message, with its grams in this block. In the "spambase" set it has the 57 instead."""
-    if features == "spambase":
-        return csr_matrix(np.array([row.dense[FIGURES] for row in rows], np.float32) * _FIGURE_SCALE)
+    """A row for each message, with its grams in this block. The text's block is followed by the 57."""
     slots = [getattr(row, part.block) for row in rows]
     counts = [len(each) for each in slots]
     values = np.repeat(np.array([gram_value(count) for count in counts], np.float32), counts)
     columns = np.concatenate(slots).view(np.int32)
-    return csr_matrix((values, columns, np.cumsum([0, *counts])), (len(rows), SLOTS))
+    matrix = csr_matrix((values, columns, np.cumsum([0, *counts])), (len(rows), SLOTS))
+    if part.block == "header":
+        return matrix
+    figures = np.array([row.dense[FIGURES] for row in rows], np.float32) * _FIGURE_SCALE[features]
+    return hstack([matrix, csr_matrix(figures)], "csr")
 
 
 class Fitted(NamedTuple):
@@ -86,6 +88,7 @@ def _gram_scale(part: Part, matrix: csr_matrix, spam: Mask, weight: Vector) -> W
     scale: Weights = np.abs(np.clip(np.log(in_spam / in_ham), *part.log_ratios)) + np.float32(_LEAST_SCALE)
     if part.least_ham:
         scale *= present @ (~spam).astype(np.float32) >= part.least_ham
+    scale[SLOTS:] = 1
     return scale
 
 
@@ -94,7 +97,7 @@ def as_weights(part: Part, features: str, fitted: Fitted) -> Weights:
     weights = np.zeros(WIDTHS[features], np.float32)
     weights[BASE] = fitted.intercept
     if features == "full":
-        weights[HEADER if part.block == "header" else TEXT] = fitted.coefficients
-    else:
-        weights[FIGURES] = fitted.coefficients * _FIGURE_SCALE
+        weights[HEADER if part.block == "header" else TEXT] = fitted.coefficients[:SLOTS]
+    if part.block == "text":
+        weights[FIGURES] = fitted.coefficients[SLOTS:] * _FIGURE_SCALE[features]
     return weights
