@@ -31,6 +31,14 @@ retrain:
   # When to refit the model from the labels: a crontab line in local time, @daily or @every 6h.
   schedule: "0 3 * * *"
 
+learning:
+  # The size of the rolling sample of incoming mail, which is kept as hashed features and presumed
+  # good unless it is flagged or reported. Imported inboxes may add as many again. 0 keeps none.
+  traffic_messages: 5000
+  # A message leaves that sample after this long, or after retention.history_days if that is
+  # shorter.
+  traffic_days: 30
+
 # Processes that filter mail; up to one for each core.
 workers: 1
 

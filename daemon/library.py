@@ -43,7 +43,7 @@ class Filter:
             raise screened.failure
         [decision] = screened.decisions
         assert decision.probability is not None
-        why = self._screener.model.explain(screened.mail, reasons) if reasons else []
+        why = self._screener.model.explain(screened.mail, reasons, decision.owner) if reasons else []
         return Verdict(decision.probability, decision.action, tuple(why))
 
 

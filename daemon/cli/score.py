@@ -24,7 +24,7 @@ REASONS = 15
 def score(
     paths: Paths,
     explain: Annotated[bool, typer.Option("--explain", help="List what moved the score.")] = False,
-    recipient: Annotated[str, typer.Option(help="Apply this person's thresholds and lists.")] = "",
+    recipient: Annotated[str, typer.Option(help="Apply this person's thresholds, lists and labels.")] = "",
     sender: Annotated[str | None, typer.Option(help="The envelope sender.")] = None,
     config: ConfigOption = None,
     json: JsonOption = False,
@@ -38,7 +38,7 @@ def score(
                 fail(f"{found.source}: scoring failed: {screened.failure!r}")
             [decision] = screened.decisions
             rule = describe_cause(decision.cause)
-            reasons = screener.model.explain(screened.mail, REASONS) if explain else []
+            reasons = screener.model.explain(screened.mail, REASONS, decision.owner) if explain else []
             if json:
                 record: dict[str, Any] = {"source": found.source, "probability": decision.probability}
                 record.update(action=decision.action, points=points_of(decision), rule=rule)

@@ -31,6 +31,7 @@ from hamgate.daemon.store.history import Copy
 log = logging.getLogger(__name__)
 
 _LOOPING = Outcome("deferred", "451 4.4.6 This message is in a mail loop")
+_SETTLED = {"delivered", "held", "rejected", "scored"}
 _LARGE = 1 << 20
 
 
@@ -141,14 +142,22 @@ class Pipeline:
             if event.outcome != "deferred":
                 self.counters.add(f"action:{event.action}")
         self._recorder.add(events, self._copy(screened, now) if kinds - {"held", "deferred"} else None)
-        if kinds & (
-            {"delivered"} if screened.envelope.outgoing else {"delivered", "held", "rejected", "scored"}
-        ):
-            self._checks.remember(
-                screened.envelope, screened.mail, screened.score and screened.score.probability
-            )
+        if kinds & ({"delivered"} if screened.envelope.outgoing else _SETTLED):
+            self._remember(screened)
         score = f"{screened.score.probability:.4f}" if screened.score else "unscored"
         logs.line(now, f"id={screened.id} probability={score} size={event.size} from=<{event.sender}>{shown}")
+
+    def _remember(self, screened: Screened) -> None:
+        """Let the checks and the learner know of a message that will not come again."""
+        envelope, mail, score = screened.envelope, screened.mail, screened.score
+        self._checks.remember(envelope, mail, score and score.probability)
+        ordinary = [
+            one.owner for one in screened.decisions if one.cause.kind not in ("block", "rule", "virus")
+        ]
+        if score and ordinary and not envelope.outgoing:
+            flagged = self.screener.policy.site_bands.action(score.probability) != "deliver"
+            model = self.screener.model
+            self._recorder.traffic.offer(self.settings, model, screened.id, mail, score, ordinary, flagged)
 
     def _copy(self, screened: Screened, now: float) -> Copy | None:
         """The scored part of incoming mail, which is kept so that it can be explained and labelled."""

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
+from hamgate.daemon.learning.traffic import TrafficSampler
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.database import BadValue
 from hamgate.daemon.store.history import Copy, Event
@@ -20,10 +21,10 @@ MAX_EVENTS, MAX_COPIES = 100_000, 2000
 
 
 class Recorder:
-    """A queue of history rows and alerts, with the thread that writes them."""
+    """A queue of history rows, sampled traffic and alerts, with the thread that writes them."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self.traffic = store, TrafficSampler()
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self._copies: deque[Copy] = deque(maxlen=MAX_COPIES)
         self._alerts: dict[str, str] = {}
@@ -60,6 +61,7 @@ class Recorder:
             self._events.extendleft(reversed(events))
             self._copies.extendleft(reversed(copies))
             raise
+        self.traffic.flush(self._store)
         for kind, text in list(self._alerts.items()):
             self._store.alerts.add(kind, text)
             del self._alerts[kind]

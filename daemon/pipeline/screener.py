@@ -13,7 +13,8 @@ from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.files import Stamp, stamp_of
 from hamgate.daemon.core.stamp import header_end
-from hamgate.daemon.learning.live import load_live, read_live, version_of
+from hamgate.daemon.learning.live import read_live, version_of
+from hamgate.daemon.learning.loading import load_live
 from hamgate.daemon.pipeline.deadline import Overdue
 from hamgate.daemon.pipeline.ids import new_id
 from hamgate.daemon.pipeline.screened import Screened
