@@ -13,12 +13,13 @@ from hamgate.daemon.learning.samples import Lesson, Taught, store_lessons
 from hamgate.daemon.learning.sync import sync_model, sync_rules
 from hamgate.daemon.pipeline.screener import Screener
 from hamgate.daemon.policy.decide import Policy
-from hamgate.daemon.sources import Found
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.models import Version
 
 
 class Installation:
+    """What every action works on."""
+
     def __init__(self, config: ConfigFile) -> None:
         self.config = config
         self.store = Store(config.settings)
@@ -31,7 +32,7 @@ class Installation:
 
     @property
     def screener(self) -> Screener:
-        """With the model and the lists as they are now."""
+        """A screener that has the model and the lists as they are now."""
         with self._lock:
             if self._screener is None:
                 sync_rules(self.settings, self.store)
@@ -49,17 +50,12 @@ class Installation:
         sync_model(self.settings, self.store)
 
     def learn(self, lessons: Iterable[Lesson], reporter: str = "", *, sync: bool = True) -> Taught:
-        """Store labels and learn from them at once. The reporter "" is the admin, whose weight has no cap."""
+        """Store labels and learn from them at once. The reporter "" is the admin."""
         taught = store_lessons(self.settings, self.store, lessons, reporter)
         if sync:
             self.sync()
         return taught
 
-    def teach(self, items: Iterable[tuple[Found, bool]], reporter: str = "", *, sync: bool = True) -> Taught:
-        """`learn` for messages from a mailbox, each with True for spam."""
-        lessons = (Lesson(found.raw, spam, found.arrived, owner=reporter) for found, spam in items)
-        return self.learn(lessons, reporter, sync=sync)
-
     def retrain(self) -> Version:
-        """In this process. The daemon uses `actions.models.retrain` instead."""
+        """Refit in this process. The daemon uses `actions.models.retrain`, which starts another."""
         return retrain(self.settings, self.store)

@@ -35,9 +35,7 @@ def load_settings(config: Path | None) -> Settings:
 
 def open_installation(config: Path | None, *, existing: bool = False) -> "Installation":
     """With `existing`, refuse to start a new store in a folder that only the defaults point to."""
-    from hamgate.daemon.installation import (
-        Installation,  # the store is slow to import, and scoring does without it
-    )
+    from hamgate.daemon.installation import Installation  # It is slow to import, and `score` does without.
 
     file = ConfigFile(config)
     if existing and not file.exists and not file.settings.state_dir.exists():

@@ -15,8 +15,11 @@ Parts = tuple[str, ...]
 
 
 class Kind(StrEnum):
+    """What a folder is for."""
+
     JUNK = "junk"
     HAM = "ham"
+    SENT = "sent"
     TRASH = "trash"
     INBOX = "inbox"
     DRAFTS = "drafts"
@@ -32,14 +35,15 @@ _USUAL = {
         ongewenste e-mail, ongewenst, reclame, skräppost, uønsket e-mail, uønsket post, søppelpost,
         roskaposti, wiadomości-śmieci, niechciane, nevyžádaná pošta, levélszemét, gereksiz e-posta,
         önemsiz, спам, нежелательная почта, 垃圾邮件, 垃圾郵件, 迷惑メール, 스팸, 스팸함, 정크 메일""",
-    Kind.HAM: """sent, sent items, sent messages, sent mail, archive, archives, ham, not spam, not junk,
-        gesendet, gesendete elemente, gesendete objekte, archiv, envoyés, éléments envoyés,
-        messages envoyés, enviados, elementos enviados, archivo, archivados, posta inviata, inviata,
-        inviati, archivio, itens enviados, enviadas, arquivo, arquivo morto, verzonden,
-        verzonden items, archief, skickat, sendt, sendte elementer, arkiv, lähetetyt, arkisto, wysłane,
-        elementy wysłane, archiwum, odeslaná pošta, odeslané, elküldött elemek, archívum,
-        gönderilmiş öğeler, arşiv, отправленные, архив, надіслані, архів, 已发送, 已发送邮件, 寄件備份,
-        存档, 归档, 封存, 送信済み, 送信済みアイテム, 送信済みメール, アーカイブ, 보낸 편지함, 보관""",
+    Kind.SENT: """sent, sent items, sent messages, sent mail, gesendet, gesendete elemente,
+        gesendete objekte, envoyés, éléments envoyés, messages envoyés, enviados, elementos enviados,
+        posta inviata, inviata, inviati, itens enviados, enviadas, verzonden, verzonden items, skickat,
+        sendt, sendte elementer, lähetetyt, wysłane, elementy wysłane, odeslaná pošta, odeslané,
+        elküldött elemek, gönderilmiş öğeler, отправленные, надіслані, 已发送, 已发送邮件, 寄件備份,
+        送信済み, 送信済みアイテム, 送信済みメール, 보낸 편지함""",
+    Kind.HAM: """archive, archives, archived, ham, not spam, not junk, archiv, archiviert, archivés,
+        archivo, archivados, archivio, archiviati, arquivo, arquivo morto, arquivados, archief, arkiv,
+        arkisto, archiwum, archívum, arşiv, архив, архів, 存档, 归档, 封存, アーカイブ, 보관""",
     Kind.TRASH: """trash, bin, deleted, deleted items, deleted messages, recycle bin, wastebasket,
         expunged, papierkorb, gelöscht, gelöschte elemente, gelöschte objekte, corbeille,
         éléments supprimés, papelera, elementos eliminados, cestino, posta eliminata, lixeira, lixo,
@@ -61,11 +65,12 @@ _SPECIAL_USE = {
     "\\drafts": Kind.DRAFTS,
     "\\all": Kind.DOUBTFUL,
     "\\flagged": Kind.DOUBTFUL,
-    "\\sent": Kind.HAM,
+    "\\sent": Kind.SENT,
     "\\archive": Kind.HAM,
 }
 _ROOTS = ("inbox", "[gmail]", "[googlemail]")
 _DATED = re.compile(r"(sentmail|sent|archives?)(?:[a-z]{3})?\d{4,6}")  # "sent-mail-jan-2024", "Archive 2023"
+_COPY_NUMBER = re.compile(r"[!(]?\d{1,2}\)?$")  # "Sent-1", "Sent!1", "Sent (2)"
 
 
 class Configured(Protocol):
@@ -98,8 +103,10 @@ class FolderNames:
         return self._own.get(parts) or special or self._look_up(parts) or self._inherited(parts)
 
     def _look_up(self, parts: Parts) -> Kind | None:
-        dated = len(parts) == 1 and _DATED.fullmatch(parts[0])
-        return self._known.get(parts) or (Kind.HAM if dated else None)
+        if len(parts) != 1 or parts in self._known:
+            return self._known.get(parts)
+        dated = _DATED.fullmatch(parts[0])
+        return self._known.get((dated[1] if dated else _COPY_NUMBER.sub("", parts[0]),))
 
     def _inherited(self, parts: Parts) -> Kind:
         """Going by the nearest known folder above: "Archive/2023" is ham, but "Archive/Spam" is not."""
@@ -111,26 +118,13 @@ class FolderNames:
             return above
         if any(self._unwanted(part) for part in below):
             return Kind.DOUBTFUL
-        return Kind.HAM if above is Kind.HAM else Kind.OTHER
+        return above if above in (Kind.HAM, Kind.SENT) else Kind.OTHER
 
     def _unwanted(self, part: str) -> bool:
         kind = self._look_up((part,))
         if kind is None:
             return any(word in part for word in ("spam", "junk", "phish", "trash", "quarantin"))
         return kind in (Kind.JUNK, Kind.TRASH, Kind.DRAFTS)
-
-
-def folder_label(
-    name: str, names: FolderNames, flags: Iterable[str] = (), *, inbox: bool = False
-) -> bool | None:
-    """True if the folder holds spam, False if ham, None if that cannot be told.
-
-    The Inbox holds the spam that was missed too, so it is ham only if `inbox` says so.
-    """
-    kind = names.kind(name, flags)
-    if kind is Kind.HAM or (inbox and kind is Kind.INBOX):
-        return False
-    return True if kind is Kind.JUNK else None
 
 
 def move_label(source: str | None, target: str, names: FolderNames) -> bool | None:
@@ -142,7 +136,7 @@ def move_label(source: str | None, target: str, names: FolderNames) -> bool | No
     was_junk, kind = source is not None and names.kind(source) is Kind.JUNK, names.kind(target)
     if not was_junk:
         return True if kind is Kind.JUNK else None
-    return False if kind in (Kind.INBOX, Kind.HAM, Kind.OTHER) else None
+    return False if kind in (Kind.INBOX, Kind.HAM, Kind.SENT, Kind.OTHER) else None
 
 
 def _parts(name: str) -> Parts:

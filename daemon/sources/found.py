@@ -11,6 +11,10 @@ class SourceError(HamgateError):
     """Mail could not be read. The text names the place and the cause, and is fit to show as it is."""
 
 
+class UnreadableFile(SourceError):
+    """One file is damaged, or is in a format that we do not read. The files beside it may be fine."""
+
+
 @dataclass(frozen=True, slots=True)
 class Found:
     """One message. `arrived` is when the mailbox says it came (Unix time), if the mailbox says."""

@@ -1,6 +1,6 @@
 """Read an IMAP account without changing it: folders are opened with EXAMINE and read with BODY.PEEK.
 
-The password leaves this machine only over TLS, to a server whose certificate and name check out.
+The password or token leaves this machine only over TLS, to a server whose certificate and name check out.
 Every failure is a `SourceError`, and none of them shows the password.
 """
 
@@ -29,6 +29,8 @@ _MESSAGE_BYTES = 64 << 20  # The rest of a larger message is left on the server.
 
 @dataclass(frozen=True)
 class Account:
+    """An IMAP location, as it is given to `hamgate import`."""
+
     scheme: str
     user: str
     server: Endpoint
@@ -57,6 +59,8 @@ class Account:
 
 
 class RemoteFolder(NamedTuple):
+    """A folder that the server lists."""
+
     place: str
     name: str
     """With "/" between its parts."""
@@ -72,6 +76,8 @@ class Position(NamedTuple):
 
 
 class Connection:
+    """A session with an IMAP server, after the login."""
+
     def __init__(self, account: Account, client: IMAPClient) -> None:
         self._account, self._client = account, client
 
@@ -137,8 +143,13 @@ class Connection:
 
 
 @contextmanager
-def connect(account: Account, password: str, ca_file: Path | None = None) -> Iterator[Connection]:
-    """imaps:// is TLS throughout. imap:// needs STARTTLS, except to this machine without a `ca_file`."""
+def connect(
+    account: Account, secret: str, ca_file: Path | None = None, *, oauth: bool = False
+) -> Iterator[Connection]:
+    """Log in with a password or, with `oauth`, an OAuth 2.0 access token.
+
+    imaps:// is TLS throughout. imap:// needs STARTTLS, except to this machine without a `ca_file`.
+    """
     with reading(str(ca_file)):
         context = ssl.create_default_context(cafile=ca_file)
     server, implicit = account.server, account.scheme == "imaps"
@@ -151,9 +162,12 @@ def connect(account: Account, password: str, ca_file: Path | None = None) -> Ite
                 if not client.has_capability("STARTTLS"):
                     raise SourceError(f"{account} offers no TLS, so the password was not sent; try imaps://")
                 client.starttls(context)
-            # LOGIN takes only ASCII.
-            log_in = client.plain_login if client.has_capability("AUTH=PLAIN") else client.login
-            log_in(account.user, password)
+            if oauth:
+                client.oauth2_login(account.user, secret)
+            elif client.has_capability("AUTH=PLAIN"):  # LOGIN takes only ASCII.
+                client.plain_login(account.user, secret)
+            else:
+                client.login(account.user, secret)
         yield Connection(account, client)
 
 

@@ -1,21 +1,27 @@
 """Read the mail at a PATH: a message, an mbox, a Maildir, a folder of any of these, or `-`.
 
 Messages come one at a time, in the order of their file names, without an mbox envelope line.
-A path that yields no message is an error, since it is nearly always a mistyped one.
+A path that yields no message is an error, since it is nearly always a mistyped one. Within a
+folder, a file that cannot be read is named in a warning and skipped.
 """
 
 import codecs
 import io
+import logging
 import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
+from hamgate.daemon.core.text import one_line
 from hamgate.daemon.sources import maildir, mbox
-from hamgate.daemon.sources.found import Found, SourceError, reading
+from hamgate.daemon.sources.formats import MAX_BYTES, bounded, plain_mail
+from hamgate.daemon.sources.found import Found, SourceError, UnreadableFile, reading
+
+log = logging.getLogger(__name__)
 
 _COUNTABLE_BYTES = 32 << 20
 _MAIL_START = re.compile(rb"From |[!-9;-~]+[ \t]*:")
@@ -23,17 +29,6 @@ _MAIL_HEADER = re.compile(
     rb"^(?:from|to|subject|date|received|return-path|delivered-to|message-id|content-type)[ \t]*:",
     re.IGNORECASE | re.MULTILINE,
 )
-_PACKED = {
-    b"\x1f\x8b": "is compressed with gzip; unpack it first",
-    b"\xfd7zXZ": "is compressed with xz; unpack it first",
-    b"\x28\xb5\x2f\xfd": "is compressed with zstd; unpack it first",
-    b"BZh9": "is compressed with bzip2; unpack it first",
-    b"PK\x03\x04": "is a zip archive; unpack it first",
-    b"\xd0\xcf\x11\xe0": "is an Outlook .msg file; save it as .eml",
-    b"Dovecot-LZ4": "is compressed by Dovecot; import it over IMAP",
-    b"CRYPTED\x03\x07": "is encrypted by Dovecot; import it over IMAP",
-    b"!BDN": "is an Outlook .pst file; export it as mbox",
-}
 
 
 def read_path(path: str) -> Iterator[Found]:
@@ -73,34 +68,54 @@ def read_file(file: str) -> Iterator[Found]:
         yield from _read_stream(stream, file, single=_is_eml(file))
 
 
+def read_or_skip(file: str) -> Iterator[Found]:
+    with _skipping():
+        yield from read_file(file)
+
+
 def read_maildir_file(file: str) -> Iterator[Found]:
-    """The message, or nothing if its owner has moved it since the folder was listed."""
-    with reading(file), suppress(FileNotFoundError), open(file, "rb") as stream:
+    """The message, or nothing if it is unreadable or its owner has moved it since the folder was listed."""
+    with _skipping(), reading(file), suppress(FileNotFoundError), open(file, "rb") as stream:
         arrived = maildir.arrival(file, os.fstat(stream.fileno()).st_mtime)
         for found in _read_stream(stream, file, single=True):
             yield Found(file, found.raw, arrived)
 
 
+@contextmanager
+def _skipping() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableFile as error:
+        log.warning("Skipped: %s", one_line(str(error), 2000))
+
+
 def is_mail(file: str) -> bool:
     """Whether a file is a message or an mbox, unlike an index, a picture or a note."""
-    return _is_eml(file) or bool(_MAIL_START.match(start := _start(file)) and _MAIL_HEADER.search(start))
+    if _is_eml(file):
+        return True
+    start = start_of(file)
+    return bool(_MAIL_START.match(start) and _MAIL_HEADER.search(start))
 
 
 def is_mbox(file: str) -> bool:
-    return not _is_eml(file) and mbox.is_envelope(_start(file)) and is_mail(file)
+    return (
+        not _is_eml(file) and mbox.is_envelope(start := start_of(file)) and bool(_MAIL_HEADER.search(start))
+    )
 
 
-def _start(file: str) -> bytes:
-    with reading(file), open(file, "rb") as stream:
+def start_of(file: str) -> bytes:
+    """The first bytes of a file's mail. A file that cannot be read is named in a warning, and has none."""
+    with _skipping(), reading(file), open(file, "rb") as packed, plain_mail(packed, file) as stream:
         return stream.read(16384).removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+    return b""
 
 
 def _read(path: str) -> Iterator[Found]:
     if path == "-":
-        yield from _read_stream(sys.stdin.buffer, "-", single=False)
+        yield from _read_stream(io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer)), "-", single=False)
     elif os.path.isdir(path):
         for file, in_maildir in _walk(path):
-            yield from read_maildir_file(file) if in_maildir else read_file(file)
+            yield from read_maildir_file(file) if in_maildir else read_or_skip(file)
     else:
         yield from read_file(path)
 
@@ -127,26 +142,25 @@ def _is_eml(file: str) -> bool:
     return file.lower().endswith(".eml")
 
 
-def _read_stream(stream: BinaryIO, source: str, *, single: bool) -> Iterator[Found]:
-    opening, first = _opening(stream, source)
-    if not mbox.is_envelope(first):
-        raw = opening + stream.read()
-        if raw.strip():
-            yield Found(source, raw)
-    elif single:
-        entry = mbox.Entry(first, stream.read())
-        yield Found(source, entry.stored, entry.arrived)
-    else:
-        yield from _read_mbox(mbox.entries(first, stream), source)
+def _read_stream(packed: io.BufferedReader, source: str, *, single: bool) -> Iterator[Found]:
+    with plain_mail(packed, source) as stream:
+        opening, first = _opening(stream)
+        if not mbox.is_envelope(first):
+            raw = opening + bounded(stream.read(MAX_BYTES), source)
+            if raw.strip():
+                yield Found(source, raw)
+        elif single:
+            entry = mbox.Entry(first, bounded(stream.read(MAX_BYTES), source))
+            yield Found(source, entry.stored, entry.arrived)
+        else:
+            lines = iter(lambda: bounded(stream.readline(MAX_BYTES), source), b"")
+            yield from _read_mbox(mbox.entries(first, lines), source)
 
 
-def _opening(stream: BinaryIO, source: str) -> tuple[bytes, bytes]:
+def _opening(stream: BinaryIO) -> tuple[bytes, bytes]:
     """The bytes up to the end of the first line that has text, and that line."""
     read = io.BytesIO()
     line = stream.readline(65536).removeprefix(codecs.BOM_UTF8)
-    for magic, advice in _PACKED.items():
-        if line.startswith(magic):
-            raise SourceError(f"{source} {advice}")
     while read.write(line) and not line.strip():
         line = stream.readline(65536)
     return read.getvalue(), line

@@ -7,24 +7,28 @@ part of a name, so the Inbox of a user called "spam" is still an Inbox.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from imapclient import imap_utf7
 
 from hamgate.daemon.sources import maildir, paths
 from hamgate.daemon.sources.folders import FolderNames, Kind, Parts
 from hamgate.daemon.sources.found import Found, SourceError, reading
+from hamgate.daemon.sources.takeout import TakeoutFolder, takeout_folders
 
-_SUFFIX = re.compile(r"\.(sbd|mbox|mbx)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"(\.(sbd|mbox|mbx))?(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _ENCODED = re.compile(r"(?:[ -%'-~]|&[A-Za-z0-9+,]*-)+")  # RFC 3501, 5.1.3
 
 
 @dataclass(frozen=True)
 class LocalFolder:
+    """A Maildir, an mbox, or a folder of message files."""
+
     place: str
-    name: str
+    kind: Kind
     files: tuple[str, ...] = ()
     """Its message files. Without any, `place` is a Maildir or an mbox."""
 
@@ -35,22 +39,25 @@ class LocalFolder:
             return len(maildir.message_files(self.place))
         return sum(1 for _ in self.read())
 
-    def read(self) -> Iterator[Found]:
-        if self.files or not os.path.isdir(self.place):
-            for file in self.files or [self.place]:
-                yield from paths.read_file(file)
-        else:
-            for file in maildir.message_files(self.place):
-                yield from paths.read_maildir_file(file)
+    def read(self, skip: int = 0) -> Iterator[Found]:
+        """Each message after the first `skip`, which as a rule are the oldest."""
+        if self.files:
+            return chain.from_iterable(map(paths.read_or_skip, self.files[skip:]))
+        if os.path.isdir(self.place):
+            return chain.from_iterable(map(paths.read_maildir_file, maildir.message_files(self.place)[skip:]))
+        return islice(paths.read_or_skip(self.place), skip, None)
 
 
-def find_folders(path: str, names: FolderNames) -> list[LocalFolder]:
+Folder = LocalFolder | TakeoutFolder
+
+
+def find_folders(path: str, names: FolderNames) -> Sequence[Folder]:
     """Raises `SourceError` if the path is missing or unreadable, or has no mail folder."""
     with reading(path):
         name = _name(path)
         if not os.path.isdir(path):
             os.stat(path)
-            found = [LocalFolder(path, name)] if os.path.isfile(path) else []
+            found = _mbox_folders(path, name, names) if os.path.isfile(path) else []
         else:
             named = names.kind(name) is not Kind.OTHER and not _holds_mailbox(path, names)
             found = list(_walk(path, (name,) if named else None, names, ()))
@@ -59,7 +66,7 @@ def find_folders(path: str, names: FolderNames) -> list[LocalFolder]:
     return found
 
 
-def _walk(path: str, parts: Parts | None, names: FolderNames, above: Parts) -> Iterator[LocalFolder]:
+def _walk(path: str, parts: Parts | None, names: FolderNames, above: Parts) -> Iterator[Folder]:
     """`parts` is the folder's name within a mailbox, or None while no mailbox has been reached."""
     if (real := os.path.realpath(path)) in above:
         return
@@ -68,17 +75,25 @@ def _walk(path: str, parts: Parts | None, names: FolderNames, above: Parts) -> I
     children = _children(path)
     if maildir.is_maildir(path):
         parts = parts or ()
-        yield LocalFolder(path, "/".join(parts) or "INBOX")
+        yield LocalFolder(path, names.kind("/".join(parts) or "INBOX"))
     else:
-        files = [child for child in children if os.path.isfile(child)]
-        mboxes = dict.fromkeys(filter(paths.is_mbox, files))
-        if messages := tuple(file for file in files if file not in mboxes and paths.is_mail(file)):
-            yield LocalFolder(path, "/".join(parts or ()), messages)
+        files = [child for child in children if os.path.isfile(child) and paths.is_mail(child)]
+        mboxes, name = dict.fromkeys(filter(paths.is_mbox, files)), "/".join(parts or ())
+        if messages := tuple(file for file in files if file not in mboxes):
+            yield LocalFolder(path, names.kind(name), messages)
         for file in mboxes:
-            exported = parts and os.path.basename(file) == "mbox"  # Apple Mail's Junk.mbox/mbox
-            yield LocalFolder(file, "/".join([*(parts or ()), *([] if exported else [_name(file)])]))
+            exported = parts and os.path.basename(file) == "mbox"  # Apple Mail writes Junk.mbox/mbox.
+            yield from _mbox_folders(
+                file, name if exported else "/".join([*(parts or ()), _name(file)]), names
+            )
     for child in filter(os.path.isdir, children):
         yield from _walk(child, None if parts is None else (*parts, _name(child)), names, (*above, real))
+
+
+def _mbox_folders(file: str, name: str, names: FolderNames) -> Sequence[Folder]:
+    kind = names.kind(name)
+    by_label = takeout_folders(file, names) if kind in (Kind.OTHER, Kind.DOUBTFUL) else []
+    return by_label or [LocalFolder(file, kind)]
 
 
 def _children(path: str) -> list[str]:
@@ -102,7 +117,9 @@ def _holds_mailbox(path: str, names: FolderNames) -> bool:
     kinds = {names.kind(_name(child)) for child in children}
     if Kind.INBOX in kinds:
         return True
-    return bool(kinds & {Kind.JUNK, Kind.HAM, Kind.TRASH}) and not any(map(_is_maildir_root, homes))
+    return bool(kinds & {Kind.JUNK, Kind.HAM, Kind.SENT, Kind.TRASH}) and not any(
+        map(_is_maildir_root, homes)
+    )
 
 
 def _name(path: str) -> str:

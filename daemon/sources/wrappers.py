@@ -10,6 +10,8 @@ def original_of(raw: bytes) -> bytes:
     if _MARK not in raw:
         return raw
     whole, *parts = read_parts(raw, open_messages=False)
-    originals = (part for part in parts if part.parent is whole and part.parameter("x-spam-type") == "original")
+    originals = (
+        part for part in parts if part.parent is whole and part.parameter("x-spam-type") == "original"
+    )
     original = next(originals, None)
     return original.data() if original else raw

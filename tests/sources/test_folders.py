@@ -2,10 +2,15 @@ import unicodedata
 
 import pytest
 
-from hamgate.daemon.sources import FolderNames, folder_label, move_label
+from hamgate.daemon.sources import FolderNames, move_label
+from hamgate.daemon.sources.folders import Kind
 
 USUAL = FolderNames()
 SPAM, HAM = True, False
+
+
+def folder_label(name, names, flags=()):
+    return {Kind.JUNK: SPAM, Kind.HAM: HAM, Kind.SENT: HAM}.get(names.kind(name, flags))
 
 
 @pytest.mark.parametrize(
@@ -28,9 +33,18 @@ def test_usual_names(name, label):
     assert folder_label(name, USUAL) is label
 
 
-def test_the_inbox_is_ham_only_on_request():
-    assert folder_label("Inbox", USUAL, inbox=True) is HAM
-    assert folder_label("INBOX/Trash", USUAL, inbox=True) is None
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, Kind.SENT) for name in ["Sent-1", "Sent!1", "Sent (2)", "Sent/2023", "sent-mail-jan-2024"]),
+        *((name, Kind.HAM) for name in ["Archived", "Archive 2023", "Archive-1"]),
+        ("Junk-1", Kind.JUNK),
+        ("INBOX/Trash", Kind.TRASH),
+        ("Project 1", Kind.OTHER),
+    ],
+)
+def test_numbered_and_dated_folders(name, kind):
+    assert USUAL.kind(name) is kind
 
 
 def test_settings_come_before_flags_and_flags_before_usual_names():

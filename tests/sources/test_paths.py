@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import mailbox
 import re
 
@@ -79,7 +81,12 @@ def test_standard_input(monkeypatch):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "is empty"), (gzip.compress(note("a"), mtime=0), "gzip"), (b"CRYPTED\x03\x07\x02", "over IMAP")],
+    [
+        (b"", "is empty"),
+        (gzip.compress(note("a"), mtime=0)[:-9], "is damaged"),
+        (note("a").decode().encode("utf-16-le"), "UTF-16"),
+        (b"CRYPTED\x03\x07\x02", "over IMAP"),
+    ],
 )
 def test_what_is_not_mail_is_named(tmp_path, content, cause):
     with pytest.raises(SourceError, match=cause):
@@ -91,3 +98,35 @@ def test_a_missing_or_empty_folder_is_an_error(tmp_path):
         raws(tmp_path)
     with pytest.raises(SourceError, match="gone: No such file"):
         raws(tmp_path / "gone")
+
+
+SAVED_AS = {
+    "gzip": gzip.compress,
+    "bzip2": lambda raw: bz2.compress(raw, 6),
+    "xz": lzma.compress,
+    "cr": lambda raw: raw.replace(b"\n", b"\r"),
+    "utf-16": lambda raw: raw.decode().encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, form):
+    save, messages = SAVED_AS[form], [note("a"), note("b")]
+    write(tmp_path / "files" / "a.eml", save(messages[0]))
+    write(tmp_path / "files" / "b", save(messages[1]))
+    box = write(tmp_path / "box", save(b"".join(ENVELOPE + raw + b"\n" for raw in messages)))
+    maildir = write_maildir(tmp_path / "Maildir", *map(save, messages))
+    assert raws(tmp_path / "files") == raws(box) == raws(maildir) == messages
+
+
+def test_an_unreadable_file_in_a_folder_is_named_and_skipped(tmp_path, caplog):
+    maildir = write_maildir(tmp_path / "Maildir", note("a"), b"\x28\xb5\x2f\xfd...", b"BZh6 cut", note("b"))
+    assert [found.raw for found in read_path(str(maildir))] == [note("a"), note("b")]
+    assert ["1700000001" in caplog.text, "1700000002" in caplog.text, len(caplog.records)] == [True, True, 2]
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    for module in "formats", "paths":
+        monkeypatch.setattr(f"hamgate.daemon.sources.{module}.MAX_BYTES", 1 << 20)
+    with pytest.raises(SourceError, match="over 1 MB"):
+        raws(write(tmp_path / "bomb.eml", gzip.compress(note("a", "x" * (2 << 20)))))

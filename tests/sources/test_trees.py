@@ -1,6 +1,7 @@
 import pytest
 
-from hamgate.daemon.sources import FolderNames, SourceError, folder_label
+from hamgate.daemon.sources import FolderNames, SourceError
+from hamgate.daemon.sources.folders import Kind
 from hamgate.daemon.sources.trees import find_folders
 from tests.sources.mailboxes import note, write, write_maildir, write_mbox
 
@@ -12,7 +13,9 @@ def labels(root, path=""):
     found = {True: set(), False: set(), None: set()}
     for folder in find_folders(str(root / path), NAMES):
         assert folder.count() == len(list(folder.read())) == 1
-        found[folder_label(folder.name, NAMES)].add(folder.place.removeprefix(f"{root}/"))
+        found[{Kind.JUNK: True, Kind.HAM: False, Kind.SENT: False}.get(folder.kind)].add(
+            folder.place.removeprefix(f"{root}/")
+        )
     return found[True], found[False]
 
 
