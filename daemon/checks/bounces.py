@@ -11,7 +11,7 @@ from hamgate.daemon.checks.correspondents import MESSAGE_ID
 from hamgate.daemon.checks.memory import Memory
 from hamgate.daemon.checks.names import is_own, server_names
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import plain
+from hamgate.daemon.core.addresses import domain_of, plain
 from hamgate.features import Mail, arrival_time
 from hamgate.features.headers import Fields, block_end, first, mailboxes, split_fields, unfold
 from hamgate.features.mime import read_header
@@ -49,11 +49,21 @@ def is_unknown(raw: bytes, memory: Memory, settings: Settings) -> bool:
     # A relay may have replaced the Message-ID.
     if any(memory.knows("address", plain(address)) for _, address in mailboxes(first(fields, "to"))):
         return False
-    if "received" in fields:
-        return not _names_us(fields, settings)
-    # Without a trace, the original may have left before its Message-ID could be seen.
-    sent = arrival_time(original) or time.time() - _LONGEST_RETRY_SECONDS
-    return "message-id" in fields and sent > memory.watched_since and not _names_us(fields, settings)
+    return not _names_us(fields, settings) and not _may_be_older(
+        original, fields, memory.watched_since, settings
+    )
+
+
+def _may_be_older(original: bytes, fields: Fields, watched_since: float, settings: Settings) -> bool:
+    """Whether the original looks like ours, and may have left before its Message-ID could be seen."""
+    message_id = MESSAGE_ID.search(first(fields, "message-id"))
+    if not message_id:
+        return "received" not in fields
+    latest = time.time() - (0 if "received" in fields else _LONGEST_RETRY_SECONDS)
+    return (
+        _is_our_host(domain_of(message_id[1]).lower(), settings)
+        and (arrival_time(original) or latest) < watched_since
+    )
 
 
 def _quoted_header(raw: bytes) -> bytes:
@@ -69,5 +79,8 @@ def _quoted_header(raw: bytes) -> bytes:
 def _names_us(fields: Fields, settings: Settings) -> bool:
     traces = [*fields.get("received", ()), *fields.get("dkim-signature", ())]
     hosts = {host for trace in traces for host in _HANDLER.findall(trace.lower())}
-    servers = server_names(settings)
-    return any(host in servers or is_own(host, settings) for host in hosts)
+    return any(_is_our_host(host, settings) for host in hosts)
+
+
+def _is_our_host(host: str, settings: Settings) -> bool:
+    return host in server_names(settings) or is_own(host, settings)

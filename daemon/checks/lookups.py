@@ -12,7 +12,7 @@ from typing import Any
 
 from hamgate.daemon.checks.resolver import Answer, Kind, Question, Resolver
 
-_SECONDS_WHILE_DOWN = 0.05
+_SECONDS_WHILE_DOWN, _SECONDS_BETWEEN_LOOKS = 0.05, 1
 
 
 class _Unanswered(BaseException):
@@ -79,10 +79,11 @@ class Lookups:
             ready = [index for index, future in waiting.items() if self._overdue or future.done()]
 
     async def _wait(self, futures: "set[asyncio.Future[Answer]]") -> None:
+        """Wait for any answer. While the resolver is down, wait only long enough to notice its return."""
         resolver = self._resolver
-        was_down = resolver.is_down
-        seconds = _SECONDS_WHILE_DOWN if was_down else self._deadline - time.monotonic()
+        pause = _SECONDS_WHILE_DOWN if resolver.is_down else _SECONDS_BETWEEN_LOOKS
+        seconds = min(pause, self._deadline - time.monotonic())
         done, _ = await asyncio.wait(futures, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        if not done and (resolver.is_down or not was_down):
+        if not done and (resolver.is_down or time.monotonic() >= self._deadline):
             self._overdue = True
             resolver.probe()

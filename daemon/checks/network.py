@@ -80,11 +80,16 @@ class Network:
         """The domains to ask the lists about. Links to well-known sites cannot crowd out the others."""
         hosts = [domain_of(mail.from_address), domain_of(envelope.sender or ""), *mail.link_hosts]
         domains = dict.fromkeys(organisational_domain(ascii_domain(host)) for host in hosts if "." in host)
-        wanted = [
-            name
-            for name in domains
-            if not (is_address(name) or is_own(name, self._settings) or is_free_mail(name))
-        ]
+        wanted = [name for name in domains if self._is_worth_asking(name)]
         if len(wanted) > _MAX_LISTED_DOMAINS:
             wanted.sort(key=is_well_known)
         return wanted[:_MAX_LISTED_DOMAINS]
+
+    def _is_worth_asking(self, domain: str) -> bool:
+        """A list may answer with an error for a name that ends in a number, and would then be suspended."""
+        return not (
+            is_address(domain)
+            or domain[-1:].isdigit()
+            or is_own(domain, self._settings)
+            or is_free_mail(domain)
+        )

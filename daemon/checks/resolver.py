@@ -33,7 +33,7 @@ _MAX_SECONDS, _ABSENT_SECONDS, _FAILED_SECONDS = 3600, 60, 2
 _PROBE_SECONDS = 1
 _MAX_CACHE_BYTES, _ENTRY_BYTES = 6 << 20, 400
 _MAX_IN_FLIGHT = 10_000
-_MAX_TEXT = 4096
+_MAX_TEXT, _MAX_HOSTS = 4096, 50
 _NAME = re.compile(r"(?>[ -\-/-\[\]-~]{1,63}\.)*+")
 _RECORDS = {
     "A": (1, "addr"),
@@ -136,4 +136,4 @@ def _records(records: list[Any], kind: Kind) -> tuple[tuple[str, ...], int]:
     seconds = min([_MAX_SECONDS, *(record.ttl for record in records)])
     if kind == "TXT":
         return tuple(value.decode("latin-1") for value in values if len(value) <= _MAX_TEXT), seconds
-    return tuple(value.lower().rstrip(".") for value in values), seconds
+    return tuple(value.lower().rstrip(".") for value in values[:_MAX_HOSTS]), seconds

@@ -109,12 +109,13 @@ def signed(raw: bytes, settings: Settings) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _loaded(file: KeyFile) -> PrivateKey:
-    return read_key(file.path)
+def _loaded(path: Path, stamp: Stamp) -> PrivateKey:
+    """The stamp is there so that a file that has changed is read again."""
+    return read_key(path)
 
 
 def _signature_field(message: Canonical, file: KeyFile) -> str:
-    algorithm, key = _loaded(file)
+    algorithm, key = _loaded(file.path, file.stamp)
     names = [name for name in _SEALED + _SIGNED for _ in message.fields.get(name, ())[:_MAX_COPIES]] + _SEALED
     listed = ":\r\n\t".join(b":".join(names[start : start + 5]).decode() for start in range(0, len(names), 5))
     field = (

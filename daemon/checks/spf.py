@@ -4,10 +4,9 @@ The result is one of the RFC's seven words. Explanations (exp=) are never fetche
 """
 
 import re
-from ipaddress import ip_address
 from urllib.parse import quote
 
-from hamgate.daemon.checks.client import Address, address_kind, confirmed_names
+from hamgate.daemon.checks.client import Address, address_kind, confirmed_names, parse_address
 from hamgate.daemon.checks.lookups import Lookups
 from hamgate.daemon.checks.resolver import Kind
 from hamgate.daemon.checks.spf_record import MACRO, Mechanism, is_record, parse
@@ -82,7 +81,7 @@ class _Evaluation:
         return False
 
     def _holds_client(self, addresses: tuple[str, ...], bits: int) -> bool:
-        return any(int(ip_address(address)) >> bits == self._number >> bits for address in addresses)
+        return any(int(parse_address(address) or 0) >> bits == self._number >> bits for address in addresses)
 
     def _names(self) -> list[str]:
         return confirmed_names(self._dns, self._client, _MAX_HOSTS) or []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 MACRO = re.compile(r"%(?:\{([slodiphv])(0*+[1-9]\d{0,2})?(r?)([.+,/_=-]*+)\}|[%_-])", re.I)
 
+_MAX_MACROS = 20  # The RFC sets no limit, and each macro costs time.
 _QUALIFIERS = {"": "pass", "+": "pass", "-": "fail", "~": "softfail", "?": "neutral"}
 _MODIFIER = re.compile(r"([a-z][\w.-]*+)=(.*)", re.I)
 _MECHANISM = re.compile(
@@ -92,6 +93,8 @@ def _host_bits(prefix: str | None, size: int) -> int:
 def _domain(text: str) -> str:
     """A domain must end in a macro or in a top-level label."""
     plain = _without_macros(text)
+    if plain.count("\0") > _MAX_MACROS:
+        raise ValueError(text)
     _, dot, last = plain.removesuffix(".").rpartition(".")
     if not plain.endswith("\0") and not (dot and _TOP_LABEL.fullmatch(last)):
         raise ValueError(text)

@@ -1,7 +1,7 @@
 """Whom the site has written to, and the Message-IDs of its mail.
 
 Only keyed hashes are stored, and no row says who wrote. The table can answer "have we written to this
-address?", but cannot be listed. Workers keep a copy in memory, which they reload when `RELOADS` changes.
+address?", but cannot be listed. Workers keep a copy in memory, and reload it hourly or when `RELOADS` changes.
 """
 
 import hashlib
@@ -79,7 +79,9 @@ class Correspondents:
 
     def erase(self, address: str) -> int:
         """Forget that anyone wrote to this address. Returns the number of rows removed."""
-        return self._remove(correspondents.c.key == self.hasher()("address", plain(address)))
+        removed = self._remove(correspondents.c.key == self.hasher()("address", plain(address)))
+        self._ask_for_reload()
+        return removed
 
     def expire(self, keep: OutgoingSettings) -> int:
         now, is_message = time.time(), correspondents.c.kind.in_(_MESSAGE_KINDS)
@@ -104,9 +106,7 @@ class Correspondents:
 
     def _remove(self, condition: sa.ColumnElement[bool]) -> int:
         with self._db.write() as connection:
-            if removed := connection.execute(correspondents.delete().where(condition)).rowcount:
-                self._shared.add(connection, RELOADS)
-        return removed
+            return connection.execute(correspondents.delete().where(condition)).rowcount
 
     def _ask_for_reload(self) -> None:
         with self._db.write() as connection:

@@ -15,15 +15,20 @@ SIGNALS = {
     "AUTH_UNALIGNED": Signal(0.5, "Neither SPF nor DKIM proves the domain in From"),
     "SPF_FAIL": Signal(1.5, "The sender's domain does not allow this machine to send its mail (SPF)"),
     "DKIM_FAIL": Signal(1.0, "The message has a DKIM signature that is not valid"),
+    "DKIM_FAIL_SPF_PASS": Signal(0.5, "SPF proves the domain in From, but the DKIM signature is not valid"),
     "DMARC_FAIL": Signal(2.0, "The message fails the DMARC check of the domain in From"),
     "DMARC_DISOWNED": Signal(3.5, "The domain in From asks that mail like this be refused or held (DMARC)"),
 }
+
+_INVALID = ("fail", "permerror")
 
 
 def find(mail: Mail) -> Iterator[str]:
     findings = mail.findings
     if findings.aligned:
-        if not is_free_mail(mail.from_domain):  # There, any spammer with an account passes.
+        if findings.dkim in _INVALID:
+            yield "DKIM_FAIL_SPF_PASS"
+        elif not is_free_mail(mail.from_domain):  # There, any spammer with an account passes.
             yield "AUTH_ALIGNED"
     elif findings.aligned is None or findings.forwarded or findings.internal:
         return
@@ -31,7 +36,7 @@ def find(mail: Mail) -> Iterator[str]:
         yield "DMARC_DISOWNED" if findings.dmarc_policy in ("quarantine", "reject") else "DMARC_FAIL"
     elif findings.spf in ("fail", "softfail"):
         yield "SPF_FAIL"
-    elif findings.dkim in ("fail", "permerror"):
+    elif findings.dkim in _INVALID:
         yield "DKIM_FAIL"
     else:
         yield "AUTH_UNALIGNED"

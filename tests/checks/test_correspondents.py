@@ -21,7 +21,8 @@ ANSWER = "In-Reply-To: <order-1@example.com>\n"
 
 def order(headers="", author="bob@example.com", message_id="order-1"):
     return crlf(
-        f"{headers}From: {author}\nTo: {SUE}\nMessage-ID: <{message_id}@example.com>\nSubject: Tiles\n\nForty, please."
+        f"{headers}From: {author}\nTo: {SUE}\nMessage-ID: <{message_id}@example.com>\n"
+        f"Subject: Tiles\n\nForty, please."
     )
 
 
@@ -116,14 +117,14 @@ FOREIGN_TRACE = b"Received: from pc9.botnet.example ([198.51.100.77]) by mx.far.
         (b"<1@pc9>", b"<forged@example.com>", True),
         (b"pc9.botnet.example", b"mx.example.com", True),
         (b"message/rfc822", b"text/rfc822-headers", True),
-        (FOREIGN_TRACE, b"Date: Fri, 01 Jan 2100 10:00:00 +0000\r\n", True),
+        (FOREIGN_TRACE, b"", True),
         (b"<1@pc9>", b"<order-1@example.com>", False),
         (b"<1@pc9>", b"<away@example.com>", False),
         (b"To: nobody@far.example", b"To: " + SUE.encode(), False),
         (FOREIGN_TRACE, FOREIGN_TRACE + b"Received: from pc by out.example.com (Postfix)\r\n", False),
         (FOREIGN_TRACE, FOREIGN_TRACE + b"DKIM-Signature: v=1; d=example.com; s=a\r\n", False),
         (b"([198.51.100.77])", b"(mx.example.com [192.0.2.25])", False),
-        (FOREIGN_TRACE, b"Date: Fri, 01 Jan 2021 10:00:00 +0000\r\n", False),
+        (b"<1@pc9>", b"<old@example.com>\r\nDate: Fri, 01 Jan 2021 10:00:00 +0000", False),
         (b"From: ann@example.com", b"", False),
     ],
 )

@@ -22,7 +22,9 @@ from tests.support.waiting import free_port, until
 OFFER = """Dear customer,
 
 Special offer: we guarantee you the lowest price, and you save 50% if you order now. Click here to pay by
-wire transfer: http://192.0.2.80/order"""
+wire transfer: http://192.0.2.80/order
+
+Verify your account now, or it will be suspended. You have won a prize of $1,000,000!"""
 
 
 class Server:

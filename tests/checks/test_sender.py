@@ -102,6 +102,15 @@ def test_cached_answers_need_no_query_and_no_waiting(site, unbound, monkeypatch)
     assert (site.receive(raw), len(unbound.queries)) == (first, asked)
 
 
+def test_the_first_queries_of_all_checks_are_under_way_together(make_site, monkeypatch):
+    site, wait, rounds = make_site(dns_lists=[{"zone": "list.example"}]), Lookups._wait, []
+    monkeypatch.setattr(
+        Lookups, "_wait", lambda dns, futures: rounds.append(len(futures)) or wait(dns, futures)
+    )
+    site.receive(keys.seal(keys.sign(ham()), "forwarder.example", "spf=none"))
+    assert rounds[0] == len(["spf", "dkim", "arc", "dmarc", "reverse dns", "list"])
+
+
 def test_mail_whose_client_is_unknown_is_not_looked_up(site, unbound):
     asked = len(unbound.queries)
     assert (site.receive(keys.sign(ham()), client=""), len(unbound.queries)) == (Findings(), asked)

@@ -52,7 +52,8 @@ def site(make_site):
 
 
 def test_a_forged_field_is_renamed_and_stays_unbelieved(site):
-    others = 'Authentication-Results: other.example; none\nauthentication-results : (x) "Filter.Example.com"; none\n'
+    others = "Authentication-Results: other.example; none\n"
+    others += 'authentication-results : (x) "Filter.Example.com"; none\n'
     for header, envelope in [
         (received() + FORGED + others, {}),
         (FORGED + others, {}),
