@@ -3,9 +3,11 @@
 The file is the only home of the site's thresholds, so it and the running value cannot drift apart.
 """
 
+import fcntl
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -14,22 +16,40 @@ from hamgate.daemon.config.loader import ConfigError, compose, parse_settings
 from hamgate.daemon.core.files import write_whole
 
 
-def write_thresholds(path: Path, changes: Mapping[str, float | None]) -> None:
+def write_thresholds(path: Path, changes: Mapping[str, float | None]) -> dict[str, float | None]:
+    """Return the values that were replaced. Edits that come at once take turns, so none is lost."""
     try:
-        before = path.read_bytes() if path.exists() else b""
-        parse_settings(before, path)  # never write over somebody's unfinished edit
-        text = before.decode("utf-8-sig")
-        for name, value in changes.items():
-            text = _with_threshold(text, name, "null" if value is None else json.dumps(value))
-        parse_settings(text.encode(), path)
-        status = path.stat() if path.exists() else None
-        write_whole(path.resolve(), text.encode())
-        if status:
-            path.chmod(status.st_mode)
-            if os.geteuid() == 0:
-                os.chown(path, status.st_uid, status.st_gid)
+        with _locked_folder(path.resolve().parent):
+            return _rewrite(path, changes)
     except (OSError, UnicodeDecodeError) as error:
         raise ConfigError(f"cannot change {path}: {error}; edit it by hand") from None
+
+
+@contextmanager
+def _locked_folder(folder: Path) -> Iterator[None]:
+    """The lock is on the folder because each edit replaces the file."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _rewrite(path: Path, changes: Mapping[str, float | None]) -> dict[str, float | None]:
+    status = path.stat() if path.exists() else None
+    data = path.read_bytes() if status else b""
+    before = parse_settings(data, path).thresholds  # This refuses to overwrite somebody's unfinished edit.
+    text = data.decode("utf-8-sig")
+    for name, value in changes.items():
+        text = _with_threshold(text, name, json.dumps(value))
+    parse_settings(text.encode(), path)
+    write_whole(path.resolve(), text.encode())
+    if status:
+        path.chmod(status.st_mode)
+        if os.geteuid() == 0:
+            os.chown(path, status.st_uid, status.st_gid)
+    return {name: getattr(before, name) for name in changes}
 
 
 def _entry(node: yaml.Node | None, name: str) -> tuple[yaml.Node, yaml.Node] | None:

@@ -8,17 +8,18 @@ import difflib
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
+from hamgate.daemon.config.rules import Conditions, Rule
 from hamgate.daemon.config.settings import NEED_RESTART, OwnPolicy, Settings
 from hamgate.daemon.config.values import Section
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.core.files import stamp_of
+from hamgate.daemon.core.files import Stamp, stamp_of
 
 log = logging.getLogger(__name__)
 
@@ -28,29 +29,58 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SECRET = ("password", "secret", "token", "database", "webhook")
 
 Place = tuple[str | int, ...]
+Lines = dict[Place, int]
+S = TypeVar("S", bound=Section)
 
 
 class ConfigError(HamgateError):
-    pass
+    """Settings or a rule cannot be used. The message names the line and the cause."""
 
 
-def parse_settings(data: bytes, path: Path) -> Settings:
-    lines: dict[Place, int] = {}
+def parse_settings(data: bytes, path: Path, watch: Callable[[Path], None] = lambda _: None) -> Settings:
+    """`watch` is called with each list or pattern file that the settings name, before it is read."""
+    tree, lines = _read_tree(data, f"{path}, ", ())
+    for name in _named_files(tree):
+        watch(path.parent / os.path.expanduser(name))
+    return _validate(Settings, tree, lines, f"{path}, ", (), path.parent)
+
+
+def parse_rule(text: str) -> Rule:
+    """One rule, written as in the config. It cannot name a file, since other nodes would not have it."""
+    place = ("rules", 0)
+    tree, lines = _read_tree(re.sub(r"^(\s*)- ", r"\1  ", text).encode(errors="replace"), "", place)
+    return _validate(Rule, tree, lines, "", place, None)
+
+
+def _read_tree(data: bytes, origin: str, place: Place) -> tuple[dict[str, Any], Lines]:
+    lines: Lines = {}
     try:
         root = compose(data)
-        tree = _plain(root, (), lines) if root else None
+        tree = _plain(root, place, lines) if root else None
     except yaml.MarkedYAMLError as error:
-        raise ConfigError(f"{path}, {_syntax_problem(error, data)}") from None
+        raise ConfigError(f"{origin}{_syntax_problem(error, data)}") from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
-        raise ConfigError(f"{path}, line {line}: {error.reason}; save the file as UTF-8") from None
+        raise ConfigError(f"{origin}line {line}: {error.reason}; save the file as UTF-8") from None
     if not isinstance(tree, dict | None):
-        raise ConfigError(f"{path}, line {lines[()]}: expected settings, as `name: value` lines")
+        raise ConfigError(f"{origin}line {lines[place]}: expected settings, as `name: value` lines")
+    return tree or {}, lines
+
+
+def _validate(section: type[S], tree: object, lines: Lines, origin: str, at: Place, folder: Path | None) -> S:
     try:
-        return Settings.model_validate(tree or {}, context=path.parent)
+        return section.model_validate(tree, context=folder)
     except ValidationError as error:
-        problems = (_value_problem(problem, lines) for problem in error.errors()[:10])
-        raise ConfigError("\n".join(f"{path}, {problem}" for problem in problems)) from None
+        problems = (_value_problem(problem, lines, at) for problem in error.errors()[:10])
+        raise ConfigError("\n".join(origin + problem for problem in problems)) from None
+
+
+def _named_files(tree: object) -> Iterator[str]:
+    if isinstance(tree, dict) and tree.keys() == {"file"} and isinstance(tree["file"], str):
+        yield tree["file"].strip()
+    elif isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from () if isinstance(item, str) else _named_files(item)
 
 
 def compose(data: bytes | str) -> yaml.Node | None:
@@ -67,7 +97,7 @@ def _problem(text: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=text, problem_mark=mark)
 
 
-def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
+def _plain(node: yaml.Node, place: Place, lines: Lines) -> Any:
     """Lists, dicts and text from a YAML node, noting the line of each."""
     lines.setdefault(place, node.start_mark.line + 1)
     if len(place) > MAX_DEPTH or len(lines) > MAX_VALUES:
@@ -90,6 +120,8 @@ def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
 
 
 def _section_at(place: Place) -> type[Section] | None:
+    if place[:1] == ("rules",):
+        return Rule if len(place) == 2 else Conditions if len(place) == 3 else None
     section: Any = Settings
     if place[:1] == ("policy",) and len(place) > 1:
         section, place = OwnPolicy, place[2:]
@@ -104,7 +136,7 @@ def _section_at(place: Place) -> type[Section] | None:
 
 def _is_group(place: Place) -> bool:
     """A group whose lines are all commented out means its defaults."""
-    return place in (("policy",), ("aliases",)) or _section_at(place) is not None
+    return place in (("policy",), ("aliases",)) or (place[0] != "rules" and _section_at(place) is not None)
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
@@ -127,37 +159,54 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
     return problem
 
 
-def _value_problem(problem: Mapping[str, Any], lines: dict[Place, int]) -> str:
-    place: Place = tuple(part for part in problem["loc"] if part != "[key]")
+def _value_problem(problem: Mapping[str, Any], lines: Lines, root: Place) -> str:
+    place: Place = (*root, *(part for part in problem["loc"] if part != "[key]"))
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        known = getattr(_section_at(place[:-1]), "model_fields", {})
+        fields = getattr(_section_at(place[:-1]), "model_fields", {})
+        known = [field.alias or name for name, field in fields.items()]
         close = difflib.get_close_matches(str(place[-1]), known, 1)
         cause = f"unknown setting; did you mean '{close[0]}'?" if close else "unknown setting"
         if str(place[-1]).isdecimal():
             cause = "inside { }, a comma separates settings; write decimals with a point"
+    elif problem["type"] == "missing":
+        cause = "is missing"
     elif problem["type"] == "model_type":
         cause = "expected a group of `name: value` settings, with a space after each colon"
     elif isinstance(problem["input"], str) and not any(word in str(place) for word in _SECRET):
         cause += f" (got {problem['input'][:80]!r})"
     anchor = place or (cause.split()[0].rstrip(":"),)  # a conflict between settings starts with a name
     line = next((lines[anchor[:n]] for n in range(len(anchor), 0, -1) if anchor[:n] in lines), 1)
-    return f"line {line}: {'.'.join(map(str, place))}: {cause}" if place else f"line {line}: {cause}"
+    name = ".".join(part for part in place[len(root) :] if isinstance(part, str))
+    return f"line {line}: {name}: {cause}" if name else f"line {line}: {cause}"
+
+
+def _stamp(path: Path) -> Stamp:
+    """A file that cannot be reached counts as missing; reading it then names the cause."""
+    try:
+        return stamp_of(path)
+    except OSError:
+        return None
 
 
 class ConfigFile:
-    """The settings in force. `poll` takes up edits; `error` says why the last one was refused."""
+    """The settings in force.
+
+    `poll` takes up edits to the file, and to the list and pattern files that it names. `error` says why the
+    last edit was refused.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         """Without a path: $HAMGATE_CONFIG, ./config.yaml, /etc/hamgate/config.yaml, or the defaults."""
         named = path or os.environ.get("HAMGATE_CONFIG")
         places = [Path(named)] if named else [Path("config.yaml"), SYSTEM_CONFIG]
         self.path = next((place for place in places if place.exists()), places[0]).absolute()
-        self._seen = self._loaded = stamp_of(self.path)
-        self.exists = bool(named or self._seen)
+        self._loaded = {self.path: stamp_of(self.path)}
+        self.exists = bool(named or self._loaded[self.path])
         self.text = b""
         """What the settings in force were read from."""
         self.settings = self._read() if self.exists else parse_settings(b"", self.path)
+        self._seen = self._loaded
         self.error: str | None = None
         self.awaiting_restart: list[str] = []
 
@@ -171,16 +220,16 @@ class ConfigFile:
             raise ConfigError(f"{self.path}: larger than {MAX_BYTES >> 20} MB")
         if self.text.strip() and not data.strip():  # as a save on a full disk leaves it
             raise ConfigError(f"{self.path} is empty; for the defaults, put a comment in it")
-        settings = parse_settings(data, self.path)
+        settings = parse_settings(data, self.path, self._watch)
         self.text = data
         return settings
 
+    def _watch(self, path: Path) -> None:
+        self._loaded[path] = _stamp(path)
+
     def poll(self, *, quiet: bool = True) -> None:
         """Take up an edit once it has stood still between two calls, so never a half-saved file."""
-        try:
-            previous, self._seen = self._seen, stamp_of(self.path)
-        except OSError:
-            return
+        previous, self._seen = self._seen, {path: _stamp(path) for path in self._loaded}
         if self._seen != previous or self._seen == self._loaded:
             return
         self.reload()
@@ -194,7 +243,7 @@ class ConfigFile:
             log.info("reloaded %s", self.path)
 
     def reload(self) -> None:
-        self._loaded, text = stamp_of(self.path), self.text
+        self._loaded, text = {self.path: _stamp(self.path)}, self.text
         try:
             new = self._read()
         except ConfigError as error:

@@ -4,17 +4,21 @@ Relative paths start at the config file's folder, which arrives as the validatio
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
 
 from hamgate.daemon.config.cron import parse_schedule
+from hamgate.daemon.core.addresses import ascii_domain
 
+T = TypeVar("T")
+MAX_FILE_BYTES = 16 << 20
 _OFF = ("off", "none", "no", "false", "never")
-_DOMAIN = r"[\w-]+(?:\.[\w-]+)*"
+_ADDRESS = re.compile(r"(?:[^\s@<>,;*?:]+@)?\w[\w-]*+(?:\.\w[\w-]*+)*+")
 
 
 class Section(BaseModel):
@@ -47,6 +51,8 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Hop:
+    """Where filtered mail goes on to."""
+
     protocol: Literal["smtp", "lmtp", "maildir"]
     endpoint: Endpoint
     """For a Maildir, `host` is its folder."""
@@ -65,18 +71,18 @@ def _text(value: object) -> str:
     return str(value).strip()
 
 
-def _is_off(value: object) -> bool:
+def is_off(value: object) -> bool:
     return value is None or _text(value).lower() in _OFF
 
 
-def _path(value: object, info: ValidationInfo) -> Path:
+def file_path(value: object, info: ValidationInfo) -> Path:
     return Path(info.context or Path.cwd(), Path(_text(value)).expanduser())
 
 
 def _endpoint(value: object, info: ValidationInfo, default_port: int | None = None) -> Endpoint:
     text = _text(value)
     if text.lower().startswith(("unix:", "/", "./")):
-        return Endpoint(str(_path(re.sub(r"(?i)^unix:(//)?", "", text), info)))
+        return Endpoint(str(file_path(re.sub(r"(?i)^unix:(//)?", "", text), info)))
     try:
         url = urlsplit(f"//127.0.0.1:{text}" if text.isdecimal() else f"//{text}")
         port = default_port if url.port is None else url.port
@@ -93,7 +99,7 @@ def _hop(value: object, info: ValidationInfo) -> Hop | None:
     scheme, _, rest = _text(value).partition(":")
     match scheme.lower():
         case "maildir" if rest.strip():
-            return Hop("maildir", Endpoint(str(_path(rest.removeprefix("//"), info))))
+            return Hop("maildir", Endpoint(str(file_path(rest.removeprefix("//"), info))))
         case "smtp" | "smtp+unix":
             return Hop("smtp", _endpoint(rest.removeprefix("//"), info, 25))
         case "lmtp" | "lmtp+unix":
@@ -105,7 +111,7 @@ def _hop(value: object, info: ValidationInfo) -> Hop | None:
 
 def probability(value: object) -> float | None:
     """0.9, 0,9 or 90%; None for `off`."""
-    if _is_off(value):
+    if is_off(value):
         return None
     text = _text(value).replace(",", ".")
     try:
@@ -117,7 +123,7 @@ def probability(value: object) -> float | None:
     return number
 
 
-def _size(value: object) -> int:
+def size_in_bytes(value: object) -> int:
     parts = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)(?:i?b)?", _text(value).lower())
     if not parts or not float(parts[1]):
         raise ValueError("expected a size, such as 50 MB")
@@ -125,18 +131,74 @@ def _size(value: object) -> int:
 
 
 def _schedule(value: object) -> str | None:
-    if _is_off(value):
+    if is_off(value):
         return None
     parse_schedule(_text(value))
     return _text(value)
 
 
-def sender_pattern(value: object) -> str:
-    """An address or a domain, in lower case; `@example.com` and `*@example.com` mean the domain."""
-    text = re.sub(r"^\*?[@.]", "", _text(value).strip("<>").lower()).rstrip(".")
-    if len(text) > 320 or not re.fullmatch(rf"(?:[^\s@<>,;*]+@)?{_DOMAIN}", text) or not text.isprintable():
+def address_or_domain(value: object) -> str:
+    """An address or a domain, in lower case and with the domain in ASCII.
+
+    `Name <address>` and `mailto:address` mean the address; `@example.com` and `*@example.com` the domain.
+    """
+    text = _text(value).lower()
+    if text.endswith(">") and text.count("<") == 1:
+        text = text[text.index("<") + 1 : -1].strip()
+    text = text.removeprefix("mailto:").partition("?")[0] if text.startswith("mailto:") else text
+    local, at, domain = re.sub(r"^\*?[@.]", "", text).rpartition("@")
+    text = local + at + ascii_domain(domain)
+    if len(text) > 320 or not _ADDRESS.fullmatch(text) or not text.isprintable():
         raise ValueError("expected an address or a domain, such as pal@example.org or example.org")
     return text
+
+
+sender_pattern = address_or_domain
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The numbered lines of a text file, without its blank lines and those that start with #."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise ValueError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB")
+        text = data.decode("utf-8-sig")
+    except OSError as error:
+        raise ValueError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        number = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}, line {number}: save the file as UTF-8") from None
+    if "\0" in text:
+        raise ValueError(f"{path} is not plain text; save the file as UTF-8")
+    lines = enumerate(re.split(r"\r*\n|\r", text), 1)
+    return [(number, line.rstrip()) for number, line in lines if line.strip()[:1] not in ("", "#")]
+
+
+def without_comment(line: str) -> str:
+    """A comment after a value starts with white space and #. A number such as #12 is not a comment."""
+    return (re.split(r"\s#(?!\d)", line, maxsplit=1)[0] if "#" in line else line).strip()
+
+
+def read_items(value: object, info: ValidationInfo, read: Callable[[str], T]) -> list[T]:
+    """Read one value or a list of them. `{file: PATH}` stands for the lines of that file."""
+    items = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if not (isinstance(item, dict) and item.keys() == {"file"}):
+            path, lines = None, [(0, _text(item))]
+        elif info.context is None:
+            raise ValueError("only the config file can name a file of patterns")
+        else:
+            path = file_path(item["file"], info)
+            lines = [(number, without_comment(line)) for number, line in read_lines(path)]
+        for number, text in lines:
+            try:
+                items.append(read(text))
+            except ValueError as error:
+                place = f"{path}, line {number}: " if path else ""
+                got = f" (got {text[:80]!r})" if item is not value or path else ""
+                raise ValueError(f"{place}{error}{got}") from None
+    return items
 
 
 def _as_list(value: object) -> Any:
@@ -155,15 +217,13 @@ def _header_text(text: str) -> str:
     return text
 
 
-FilePath = Annotated[Path, PlainValidator(_path)]
-Listen = Annotated[
-    Endpoint | None, PlainValidator(lambda v, info: None if _is_off(v) else _endpoint(v, info))
-]
+FilePath = Annotated[Path, PlainValidator(file_path)]
+Listen = Annotated[Endpoint | None, PlainValidator(lambda v, info: None if is_off(v) else _endpoint(v, info))]
 NextHop = Annotated[Hop | None, PlainValidator(_hop)]
 Probability = Annotated[float | None, PlainValidator(probability)]
-Size = Annotated[int, PlainValidator(_size)]
+Size = Annotated[int, PlainValidator(size_in_bytes)]
 Schedule = Annotated[str | None, PlainValidator(_schedule)]
-Pattern = Annotated[str, PlainValidator(sender_pattern)]
+Pattern = Annotated[str, PlainValidator(address_or_domain)]
 HeaderText = Annotated[str, AfterValidator(_header_text)]
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Listed = BeforeValidator(_as_list)

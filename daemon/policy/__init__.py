@@ -1,1 +1,1 @@
-"""What the site and its people want done with mail: lists, thresholds, and who owns an address."""
+"""What the site and its people want done with mail: rules, lists, thresholds, and who owns an address."""

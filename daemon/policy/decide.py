@@ -1,131 +1,178 @@
-"""From a probability and a sender to an action, for one recipient.
+"""From a scored message to an action for each recipient. Nothing here waits or looks anything up.
 
-Precedence: lists come before thresholds. The recipient's scope comes before their domain's, and that
-before the site's ("*"). Within a scope the closest entry wins, and one that its owner stored
-overrides the same entry in the config. A block entry matches From or the envelope sender; an allow
-entry matches only From, and only when that is authenticated.
+The first of these that applies decides: a virus, the admin's rules, the lists, the thresholds. Outgoing mail
+is subject to the first two only. Lists and thresholds are those of the mailbox, then of the one person who
+reads it, then of its domain, then of the site. All but the thresholds apply even if scoring failed.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import domain_of, owner_of, patterns_for
+from hamgate.daemon.core.addresses import domain_of, owner_of
 from hamgate.daemon.core.decision import SITE, Action, Bands, Cause, Decision, Reasons
-from hamgate.daemon.core.envelope import Envelope
-from hamgate.features import Mail
+from hamgate.daemon.policy.case import Case as Case
+from hamgate.daemon.policy.case import authors
+from hamgate.daemon.policy.lists import Claimed, Lists
+from hamgate.daemon.policy.rules import NO_RULING, Ruling, compiled, in_order
+from hamgate.features import Findings
+
+_NEARLY_CERTAIN, _MAX_EXPONENT = 1e-15, 500
 
 
-class Case(NamedTuple):
-    """All that is known of a message when its actions are decided."""
-
-    envelope: Envelope
-    mail: Mail
-    raw: bytes
-    probability: float | None
-    """This is None if scoring failed."""
-    reasons: Reasons = ()
-    model: str = ""
+def with_log_odds(probability: float, added: Reasons) -> float:
+    """The probability after the log odds of these reasons are added to it."""
+    probability = min(max(probability, _NEARLY_CERTAIN), 1 - _NEARLY_CERTAIN)
+    factor = math.exp(min(-sum(weight for _, weight in added), _MAX_EXPONENT))
+    return 1 / (1 + (1 - probability) / probability * factor)
 
 
 class Policy:
-    """The lists and thresholds of the site, its domains and its people."""
+    """The rules, lists and thresholds of the site, its domains and its people."""
 
     def __init__(self, settings: Settings, stored: Mapping[str, Any] | None = None) -> None:
         """`stored` is the store's `Rules.snapshot()`."""
-        self._aliases = settings.aliases
-        self._domains = frozenset(settings.domains)
+        self.stored = stored = stored or {}
+        self._aliases = {k: (v,) if isinstance(v, str) else v for k, v in settings.aliases.items()}
+        self._readers: Mapping[str, str] = stored.get("readers", {})
+        self._nobody_to_tell = bool(settings.next_hop and not settings.domains)
+        self.rules = in_order(getattr(settings, "rules", ()), stored.get("rules", ()))
+        self._rule_set = compiled(self.rules) if self.rules else None
+        self._admin_rules = {rule.name for rule in self.rules if rule.admin_releases}
         self.site_bands = Bands(**dict(settings.thresholds))
-        self._lists: dict[str, dict[str, str]] = {}
+        self.configured = {SITE: _entries(settings.allow, settings.block)}
+        """The list entries in the config, by scope."""
         self._own: dict[str, dict[str, float | None]] = {}
-        self._add(SITE, settings.allow, settings.block)
         for name, own in settings.policy.items():
             scope = self.scope(name)
-            self._add(scope, own.allow, own.block)
+            self.configured.setdefault(scope, {}).update(_entries(own.allow, own.block))
             if given := own.thresholds.model_fields_set:
                 self._own[scope] = {action: getattr(own.thresholds, action) for action in given}
-        for scope, entries in (stored or {}).get("lists", {}).items():
-            self._lists.setdefault(scope, {}).update(entries)
-        for scope, values in (stored or {}).get("thresholds", {}).items():
+        for scope, values in stored.get("thresholds", {}).items():
             self._own[scope] = {**self._own.get(scope, {}), **values}
+        self.lists = Lists(self.configured, stored.get("lists", {}))
+        self._has_entries = any(self.lists.entries.values())
         self._bands: dict[tuple[str, ...], Bands] = {}
-        self._nobody_to_tell = bool(settings.next_hop and not settings.domains)
-
-    def _add(self, scope: str, allow: tuple[str, ...], block: tuple[str, ...]) -> None:
-        if allow or block:
-            entries = self._lists.setdefault(scope, {})
-            entries.update(dict.fromkeys(allow, "allow") | dict.fromkeys(block, "block"))
 
     def owner(self, recipient: str) -> str:
+        """The mailbox that a recipient's mail is filed under. `actions.people` knows who reads it."""
         return owner_of(recipient, self._aliases)
+
+    def reader(self, owner: str) -> str:
+        """The one person who, by the mail server's maps, reads this mailbox; or else the mailbox itself."""
+        if not (readers := self._readers):
+            return owner
+        return readers.get(owner) or readers.get(f"@{domain_of(owner)}", owner)
 
     def scope(self, name: str) -> str:
         """The scope that an address, a domain or "*" stands for."""
         if "@" in name:
             return self.owner(name)
-        target = self._aliases.get(name.lower(), "@")
+        target = self._aliases.get(name.lower(), ("@",))[0]
         return name.lower() if "@" in target else target
-
-    def is_ours(self, owner: str) -> bool:
-        """Whether this is a person at one of the site's own domains."""
-        return "@" in owner and domain_of(owner) in self._domains
 
     def entries(self, scope: str) -> dict[str, str]:
         """A scope's own patterns, each with "allow" or "block"."""
-        return dict(self._lists.get(scope, {}))
+        return dict(self.lists.entries.get(scope, {}))
 
     def bands(self, owner: str) -> Bands:
-        return self._thresholds(owner)[0]
+        return self._thresholds(self._scopes(owner))[0]
 
-    def _thresholds(self, owner: str) -> tuple[Bands, str]:
-        scopes = self._own and tuple(scope for scope in (domain_of(owner), owner) if scope in self._own)
-        if not scopes:
+    @property
+    def own_thresholds(self) -> list[float]:
+        """Every threshold that a person or a domain has set."""
+        return [value for own in self._own.values() for value in own.values() if value is not None]
+
+    @property
+    def rejects(self) -> bool:
+        """Whether any threshold or rule refuses mail."""
+        thresholds = [self.site_bands.reject, *(own.get("reject") for own in self._own.values())]
+        return any(one is not None for one in thresholds) or any(one.then == "reject" for one in self.rules)
+
+    def needs_admin(self, cause: Cause) -> bool:
+        """Whether only an admin may release mail that was held for this cause."""
+        return cause.kind == "virus" or (cause.kind == "rule" and cause.entry in self._admin_rules)
+
+    def _scopes(self, owner: str) -> tuple[str, ...]:
+        """Narrowest first."""
+        reader = self.reader(owner)
+        return (owner, domain_of(owner), SITE) if reader == owner else (owner, reader, domain_of(owner), SITE)
+
+    def _thresholds(self, scopes: tuple[str, ...]) -> tuple[Bands, str]:
+        if not (own := self._own and tuple(scope for scope in reversed(scopes) if scope in self._own)):
             return self.site_bands, SITE
-        if (bands := self._bands.get(scopes)) is None:
+        if (bands := self._bands.get(own)) is None:
             bands = self.site_bands
-            for scope in scopes:
+            for scope in own:
                 bands = bands.overridden(self._own[scope])
-            self._bands[scopes] = bands
-        return bands, scopes[-1]
-
-    def _matches(self, owner: str, author: str, sender: str) -> Iterator[tuple[str, str, str]]:
-        scopes = [scope for scope in (owner, domain_of(owner), SITE) if scope in self._lists]
-        if not scopes:
-            return
-        authors = patterns_for(author)
-        senders = [] if sender == author else patterns_for(sender)
-        for scope in scopes:
-            entries = self._lists[scope]
-            for pattern in authors:
-                if pattern in entries:
-                    yield entries[pattern], pattern, scope
-            for pattern in senders:
-                if entries.get(pattern) == "block":
-                    yield "block", pattern, scope
+            self._bands[own] = bands
+        return bands, own[-1]
 
     def decide(self, case: Case, recipients: Sequence[str]) -> list[Decision]:
-        return [self._decide(case, recipient) for recipient in recipients]
+        mail, rules = case.mail, self._rule_set
+        matched = rules.matched(case) if rules else set()
+        claimed = self.claimed(mail.from_address, [case.envelope.sender or "", *authors(mail)])
+        decisions = []
+        for recipient in recipients:
+            owner = self.owner(recipient)
+            ruling = rules.ruling(case, matched, {recipient, owner}) if rules else NO_RULING
+            decisions.append(self._decide(case, recipient, owner, ruling, claimed))
+        return decisions
 
-    def _decide(self, case: Case, recipient: str) -> Decision:
-        owner = self.owner(recipient)
-        bands, scope = self._thresholds(owner)
-        action: Action = "deliver" if case.probability is None else bands.action(case.probability)
+    def _decide(
+        self, case: Case, recipient: str, owner: str, ruling: Ruling, claimed: Claimed | None
+    ) -> Decision:
+        findings, outgoing, added = case.mail.findings, case.envelope.outgoing, ruling.log_odds
+        match = case.personal(self.reader(owner)) if case.personal else None
+        probability, reasons = (
+            (match.probability, match.reasons) if match else (case.probability, case.reasons)
+        )
+        if added:
+            reasons = tuple(sorted((*reasons, *added), key=lambda reason: -abs(reason[1])))
+            probability = None if probability is None else with_log_odds(probability, added)
+        if outgoing:  # Its score counts only once a rule for outgoing mail has raised it.
+            counted = probability if any(weight > 0 for _, weight in added) else None
+            action, cause, bands = self.without_rules("", None, findings, counted)
+        else:
+            action, cause, bands = self.without_rules(owner, claimed, findings, probability)
+        if findings.virus:
+            action, cause = "quarantine", Cause("virus", SITE, findings.virus)
+        elif ruling.action and not (ruling.at_least and action in ("quarantine", "reject")):
+            action, cause = ruling.action, Cause("rule", SITE, ruling.rule)
+        elif match and not outgoing and cause.kind == "thresholds":
+            cause = cause._replace(kind="label", scope=self.reader(owner), entry=str(match.label))
+        if ruling.ignored and action != "deliver" and not findings.virus:
+            cause = cause._replace(ignored_scope="", ignored_entry=ruling.ignored)
+        action, cause = self.softened(action, cause)
+        return Decision(recipient, owner, action, cause, bands, probability, reasons, case.model)
+
+    def claimed(self, author: str, others: Sequence[str]) -> Claimed | None:
+        """What to look for in the lists, or None if there are none."""
+        return Claimed.by(author, others) if self._has_entries else None
+
+    def without_rules(
+        self, owner: str, claimed: Claimed | None, findings: Findings, probability: float | None
+    ) -> tuple[Action, Cause, Bands]:
+        """What the lists and thresholds alone decide."""
+        scopes = self._scopes(owner)
+        bands, scope = self._thresholds(scopes)
+        action: Action = "deliver" if probability is None else bands.action(probability)
         cause = Cause("thresholds", scope)
-        if self._lists:
-            action, cause = self._after_lists(case, owner, action, cause)
-        if action == "quarantine" and self._nobody_to_tell:
-            action, cause = "tag", cause._replace(softened="nobody_to_tell")
-        return Decision(recipient, owner, action, cause, bands, case.probability, case.reasons, case.model)
+        if claimed:
+            entry, ignored = self.lists.find(scopes, claimed, findings)
+            if entry:
+                action, cause = "quarantine" if entry.kind == "block" else "deliver", entry
+            if ignored and action != "deliver":
+                cause = cause._replace(ignored_scope=ignored.scope, ignored_entry=ignored.entry)
+        return action, cause, bands
 
-    def _after_lists(self, case: Case, owner: str, action: Action, cause: Cause) -> tuple[Action, Cause]:
-        ignored: Cause | None = None
-        for kind, pattern, scope in self._matches(owner, case.mail.from_address, case.envelope.sender or ""):
-            if kind == "block":
-                action, cause = "quarantine", Cause("block", scope, pattern)
-                break
-            if case.mail.authenticated:
-                return "deliver", Cause("allow", scope, pattern)
-            ignored = ignored or Cause("allow", scope, pattern)
-        if ignored and action != "deliver":
-            cause = cause._replace(ignored_scope=ignored.scope, ignored_entry=ignored.entry)
+    def softened(self, action: Action, cause: Cause) -> tuple[Action, Cause]:
+        """Tag mail that no digest would ever list, unless it is too dangerous to deliver."""
+        if action == "quarantine" and self._nobody_to_tell and not self.needs_admin(cause):
+            return "tag", cause._replace(softened="nobody_to_tell")
         return action, cause
+
+
+def _entries(allow: Sequence[str], block: Sequence[str]) -> dict[str, str]:
+    return dict.fromkeys(allow, "allow") | dict.fromkeys(block, "block")

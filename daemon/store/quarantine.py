@@ -8,7 +8,7 @@ can be told apart from a wrong id. The bytes stay while any row needs them.
 import time
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,14 +17,17 @@ from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.store.columns import row_encoder
 from hamgate.daemon.store.database import Database
+from hamgate.daemon.store.people import owned_by
 from hamgate.daemon.store.schema import bodies, held, history
 from hamgate.daemon.store.search import matching, search_text
 from hamgate.features import NO_FINDINGS, Findings
 
 CLAIM_SECONDS = 30
 """A releaser that has not renewed its claim for this long is taken for dead."""
-GRACE_SECONDS = 3 * 86400  # between first being shown and expiry
+GRACE_SECONDS = 3 * 86400
+"""The least time from when a message is first shown until it expires."""
 BATCH = 500
+State = Literal["held", "deleted", "released"]
 
 
 class Held(NamedTuple):
@@ -55,10 +58,12 @@ class Held(NamedTuple):
     model: str = ""
     refusal: str = ""
     """The reply with which the next hop refused to take it for good. It is then for an admin to see to."""
+    changed_by: str = ""
+    """The person who released or deleted it, or "" for an admin."""
 
 
 class DamagedMessage(HamgateError):
-    pass
+    """A held message's bytes are missing, or are not those that arrived."""
 
 
 COLUMNS = [held.c[name] for name in Held._fields]
@@ -67,6 +72,8 @@ WAITING = held.c.state.in_(["held", "releasing"])
 
 
 class Quarantine:
+    """The held rows and their bytes. An `owner` is a person, and covers every mailbox that they read."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
         body, row = database.insert(bodies), database.insert(held)
@@ -96,22 +103,21 @@ class Quarantine:
         owner: str | None = None,
         limit: int | None = 50,
         offset: int = 0,
+        state: State = "held",
         **fields: str,
     ) -> list[Held]:
-        """What is waiting, newest first. `fields` may be sender, recipient and subject."""
-        query = sa.select(*COLUMNS).where(WAITING, *matching(held, text, **fields))
-        if owner is not None:
-            query = query.where(held.c.owner == owner)
+        """Newest first, by arrival if held and else by when that ended. `fields` are as for `matching`."""
+        where, order = (WAITING, held.c.at) if state == "held" else (held.c.state == state, held.c.changed_at)
+        query = _rows(owner).where(where, *matching(held, text, **fields)).order_by(order.desc())
         with self._db.read() as connection:
-            rows = connection.execute(query.order_by(held.c.at.desc()).limit(limit).offset(offset))
-            return [Held(*row) for row in rows]
+            return [Held._make(row) for row in connection.execute(query.limit(limit).offset(offset))]
 
     def find(self, name: str, *, owner: str | None = None) -> list[Held]:
         """Rows in any state, by their own id or their message's."""
         name = one_line(name.strip().lower())
-        query = sa.select(*COLUMNS).where((held.c.id == name) | (held.c.message == name))
+        query = _rows(owner).where((held.c.id == name) | (held.c.message == name))
         with self._db.read() as connection:
-            return [Held(*row) for row in connection.execute(query) if owner in (None, row.owner)]
+            return [Held._make(row) for row in connection.execute(query)]
 
     def raw(self, entry: Held) -> bytes:
         """The original bytes. A row whose bytes are missing or altered is set aside."""
@@ -153,10 +159,10 @@ class Quarantine:
             with self._db.write() as connection:
                 connection.execute(held.update().where(*unseen).values(shown_at=time.time()))
 
-    def claim(self, entry: Held) -> bool:
+    def claim(self, entry: Held, person: str = "") -> bool:
         """Return True to the one caller that may now release this row. It must `renew_claim` as it works."""
         self.recover()
-        return self._move(entry, ["held"], state="releasing")
+        return self._move(entry, ["held"], state="releasing", changed_by=person)
 
     def renew_claim(self, entry: Held) -> None:
         self._move(entry, ["releasing"])
@@ -174,63 +180,88 @@ class Quarantine:
 
     def recover(self) -> None:
         """Hold again what a killed releaser had claimed. A duplicate is better than a loss."""
-        abandoned = (held.c.state == "releasing", held.c.changed_at < time.time() - CLAIM_SECONDS)
+        age = sa.func.abs(held.c.changed_at - time.time())  # The clock may since have been set back.
+        abandoned = (held.c.state == "releasing", age > CLAIM_SECONDS)
         with self._db.read() as connection:
             ids = connection.scalars(sa.select(held.c.id).where(*abandoned)).all()
         if ids:
             with self._db.write() as connection:
                 connection.execute(held.update().where(held.c.id.in_(ids), *abandoned).values(state="held"))
 
-    def delete(self, entries: Sequence[Held]) -> None:
+    def delete(self, entries: Sequence[Held], person: str = "") -> None:
         """Mark all of these rows as deleted or, if one is being released or is gone, none."""
         self.recover()
-        self._change_all(entries, ["held", "damaged"], "deleted", "is being released, or is no longer held")
+        problem = "is being released, or is no longer held"
+        self._change_all(entries, ["held", "damaged"], problem, state="deleted", changed_by=person)
 
     def undelete(self, entries: Sequence[Held]) -> None:
-        self._change_all(entries, ["deleted"], "held", "is not deleted, or has expired")
+        self._change_all(entries, ["deleted"], "is not deleted, or has expired", state="held", changed_by="")
 
-    def _change_all(self, entries: Sequence[Held], before: Sequence[str], after: str, problem: str) -> None:
+    def _change_all(
+        self, entries: Sequence[Held], before: Sequence[str], problem: str, **values: str
+    ) -> None:
         change = held.update().where(held.c.id == sa.bindparam("name"), held.c.state.in_(before))
+        change = change.values(changed_at=time.time(), **values)
         with self._db.write() as connection:
             for name in sorted({entry.id for entry in entries}):
-                if not connection.execute(
-                    change.values(state=after, changed_at=time.time()), {"name": name}
-                ).rowcount:
+                if not connection.execute(change, {"name": name}).rowcount:
                     raise HamgateError(f"{name} {problem}")
-            _note_outcome(connection, entries, before[0], after)
+            _note_outcome(connection, entries, before[0], values["state"])
+
+    def hand_over(self, mailboxes: Sequence[str], successor: str) -> int:
+        """Make what is held for these mailboxes the successor's, to be shown to them and released to them."""
+        theirs = (held.c.owner.in_(mailboxes), held.c.state.in_(["held", "deleted"]))
+        messages = history.c.id.in_(sa.select(held.c.message).where(*theirs))
+        values = {"rcpt_argument": f"<{successor}>".encode(), "refusal": "", "shown_at": None}
+        with self._db.write() as connection:
+            count = connection.execute(sa.select(sa.func.count()).where(*theirs, WAITING)).scalar_one()
+            connection.execute(
+                history.update().where(messages, history.c.owner.in_(mailboxes)).values(owner=successor)
+            )
+            connection.execute(held.update().where(*theirs).values(owner=successor, **values))
+        return count
 
     def finish(
         self, entries: Sequence[Held], outcome: Literal["released", "expired"], detail: str = ""
     ) -> None:
         """End these rows, drop the bytes that no row needs any more, and say so in the history."""
-        chosen = held.c.id.in_([entry.id for entry in entries])
-        keys = sorted({entry.body for entry in entries})
-        needed = sa.exists().where(held.c.body == bodies.c.key, held.c.state != "released")
         with self._db.write() as connection:
-            connection.execute(sa.select(bodies.c.key).where(bodies.c.key.in_(keys)).with_for_update()).all()
-            if outcome == "released":  # A row that was held anew meanwhile stays held.
-                done = held.update().where(chosen, held.c.state == "releasing")
-                connection.execute(done.values(state=outcome, changed_at=time.time()))
-            else:
-                connection.execute(held.delete().where(chosen, held.c.state != "releasing"))
-            connection.execute(bodies.delete().where(bodies.c.key.in_(keys), ~needed))
-            _note_outcome(connection, entries, "held", outcome, detail)
+            _finish(connection, entries, outcome, detail)
 
     def expire(self, before: float) -> int:
-        """Delete old mail that someone has been shown and has had time to ask for."""
-        grace = min(GRACE_SECONDS, time.time() - before)
-        seen = (held.c.state == "held") & (held.c.shown_at < time.time() - grace)
-        query = sa.select(*COLUMNS).where(
-            held.c.at < before, seen | held.c.state.in_(["released", "damaged", "deleted"])
+        """Delete old mail that someone has been shown and has had time to ask for, or to undelete."""
+        shown_by = time.time() - min(GRACE_SECONDS, time.time() - before)
+        due = sa.or_(
+            (held.c.state == "held") & (held.c.shown_at < shown_by),
+            (held.c.state == "deleted") & (sa.func.coalesce(held.c.shown_at, held.c.changed_at) < shown_by),
+            held.c.state.in_(["released", "damaged"]),
         )
-        total = 0
+        query, total = _rows(None).where(held.c.at < before, due).limit(BATCH).with_for_update(), 0
         while True:
-            with self._db.read() as connection:
-                entries = [Held(*row) for row in connection.execute(query.limit(BATCH))]
-            if not entries:
-                return total
-            self.finish(entries, "expired")
+            with self._db.write() as connection:
+                entries = [Held._make(row) for row in connection.execute(query)]
+                if not entries:
+                    return total
+                _finish(connection, entries, "expired")
             total += sum(entry.state == "held" for entry in entries)
+
+
+def _rows(owner: str | None) -> sa.Select[Any]:
+    return sa.select(*COLUMNS).where(sa.true() if owner is None else owned_by(held.c.owner, owner))
+
+
+def _finish(connection: sa.Connection, entries: Sequence[Held], outcome: str, detail: str = "") -> None:
+    chosen = held.c.id.in_([entry.id for entry in entries])
+    keys = sorted({entry.body for entry in entries})
+    needed = sa.exists().where(held.c.body == bodies.c.key, held.c.state != "released")
+    connection.execute(sa.select(bodies.c.key).where(bodies.c.key.in_(keys)).with_for_update()).all()
+    if outcome == "released":  # A row that was held anew meanwhile stays held.
+        done = held.update().where(chosen, held.c.state == "releasing")
+        connection.execute(done.values(state=outcome, changed_at=time.time(), refusal=""))
+    else:
+        connection.execute(held.delete().where(chosen, held.c.state != "releasing"))
+    connection.execute(bodies.delete().where(bodies.c.key.in_(keys), ~needed))
+    _note_outcome(connection, entries, "held", outcome, detail)
 
 
 def _note_outcome(

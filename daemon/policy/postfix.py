@@ -1,0 +1,209 @@
+"""Follow addresses through Postfix's alias maps, as virtual(5) and aliases(5) describe.
+
+`postconf` names the maps and `postmap` reads them, so files, LDAP and SQL all work. Each step runs a program
+and may wait for a server, so this is never called on the mail path. Any failure is a MapError.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Collection, Iterable
+from email.utils import getaddresses
+from functools import cached_property
+from pathlib import Path
+
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.config.values import read_lines
+from hamgate.daemon.core.addresses import domain_of, plain
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
+
+PROGRAM = "|"
+"""Stands for a program or a file that an alias delivers to. Who reads that is not known."""
+TIMEOUT_SECONDS = 30
+MAX_DEPTH = 30
+_PARAMETERS = ("virtual_alias_maps", "alias_maps", "mydestination", "myorigin")
+_FILE_TYPES = ("btree:", "cdb:", "dbm:", "hash:", "inline:", "lmdb:", "sdbm:", "texthash:")
+_PATTERN_TYPES = ("pcre:", "regexp:", "socketmap:", "static:", "tcp:")  # These get only whole addresses.
+
+
+class MapError(HamgateError):
+    """Postfix's settings or maps cannot be read."""
+
+
+class Postfix:
+    """One Postfix instance. It remembers its answers, so make a new one to see changes.
+
+    A mailbox is given as an address, or as a bare name if it is a user of the mail server's own machine.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._options = ["-c", str(folder)] if folder else []
+        virtual, local, self._destinations, origin = self._run("postconf", "-xh", *_PARAMETERS).split("\n")[
+            :4
+        ]
+        self.virtual_maps, self.alias_maps = _items(virtual), _items(local)
+        self._origin = "".join(_lines(origin)[:1] if origin.startswith("/") else origin).strip().lower()
+        self._local: dict[str, bool] = {}
+        self._steps: dict[str, list[str]] = {}
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Postfix | None":
+        """The instance that `people.postfix` names, if any."""
+        if (folder := settings.people.postfix) != "auto":
+            return cls(Path(folder)) if folder else None
+        if settings.hop.protocol == "maildir" or not _program("postconf"):
+            return None
+        try:
+            return cls(None)
+        except MapError as error:
+            if "main.cf: No such file" in str(error):  # Postfix is installed, but has never been set up.
+                return None
+            raise
+
+    def _run(self, name: str, *arguments: str, keys: Iterable[str] = ()) -> str:
+        try:
+            done = subprocess.run(
+                [_program(name) or name, *self._options, *arguments],
+                input="".join(f"{key}\n" for key in keys),
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=TIMEOUT_SECONDS,
+            )
+        except OSError as error:
+            raise MapError(f"cannot run {name}: {error.strerror}") from None
+        except subprocess.TimeoutExpired:
+            raise MapError(f"{name} gave no answer within {TIMEOUT_SECONDS} seconds") from None
+        # postmap also exits with 1 when it merely finds nothing.
+        if (problem := re.search(r".*: (?:fatal|error|panic): .*", done.stderr)) or done.returncode not in (
+            0,
+            1,
+        ):
+            raise MapError(one_line(problem[0] if problem else f"{name} ended with status {done.returncode}"))
+        return done.stdout
+
+    def _look_up(self, table: str, keys: Collection[str]) -> dict[str, str]:
+        usable = [key for key in keys if key.isprintable() and " " not in key]
+        return _pairs(self._run("postmap", "-q", "-", table, keys=usable)) if usable else {}
+
+    def _is_local(self, domain: str) -> bool:
+        if domain not in self._local:
+            given = _items(self._destinations)
+            items = [
+                one
+                for item in given
+                for one in (_items(" ".join(_lines(item))) if item[0] == "/" else [item])
+            ]
+            self._local[domain] = any(
+                self._look_up(item, [domain]) if ":" in item else item.lower() == domain for item in items
+            )
+        return self._local[domain]
+
+    @cached_property
+    def listed(self) -> tuple[set[str], bool]:
+        """The addresses in the virtual maps that can be listed, and whether all the maps could be."""
+        addresses, complete = set(), all(table.startswith(_FILE_TYPES) for table in self.virtual_maps)
+        for table in self.virtual_maps:
+            try:
+                keys = _pairs(self._run("postmap", "-s", table)) if table.startswith(_FILE_TYPES) else {}
+            except MapError:  # Some builds can look a key up in a cdb file, but not list it.
+                keys, complete = {}, False
+            addresses |= {plain(key) for key in keys if "@" in key[1:]}
+        return addresses, complete
+
+    def expand(self, addresses: Collection[str]) -> dict[str, frozenset[str]]:
+        """The mailboxes in which each address's mail ends up. All are looked up together, by level."""
+        level = set(addresses) - self._steps.keys()
+        for _ in range(MAX_DEPTH):
+            if not level:
+                return {address: self._ends(address) for address in addresses}
+            steps = self._virtual({name for name in level if "@" in name})
+            steps |= self._aliases({name for name in level if "@" not in name})
+            self._steps |= steps
+            level = {target for targets in steps.values() for target in targets} - self._steps.keys()
+        raise MapError(f"Postfix's aliases are nested more than {MAX_DEPTH} deep")
+
+    def _ends(self, address: str) -> frozenset[str]:
+        seen, waiting = {address}, [address]
+        while waiting:
+            new = set(self._steps[waiting.pop()]) - seen
+            seen |= new
+            waiting += new
+        return frozenset(name for name in seen if name in self._steps[name])
+
+    def _virtual(self, addresses: set[str]) -> dict[str, list[str]]:
+        """The next step from each address. One that is a mailbox leads to itself."""
+        found: dict[str, str] = {}
+        own = {one for one in addresses if domain_of(one) == self._origin or self._is_local(domain_of(one))}
+        for whole, keys in (
+            (True, {one: one for one in addresses}),
+            (False, {one: one.rpartition("@")[0] for one in own}),
+            (False, {one: f"@{domain_of(one)}" for one in addresses}),
+        ):
+            for table in self.virtual_maps:
+                if whole or not table.startswith(_PATTERN_TYPES):
+                    values = self._look_up(table, {key for one, key in keys.items() if one not in found})
+                    found = {one: values[key] for one, key in keys.items() if key in values} | found
+        steps = {}
+        for address in addresses:
+            value = found.get(address, "")
+            value = address.rpartition("@")[0] + value if value.startswith("@") else value
+            targets = self._addresses(value) if value else [address]
+            steps[address] = [self._delivered(one) if one == address else one for one in targets]
+        return steps
+
+    def _aliases(self, names: set[str]) -> dict[str, list[str]]:
+        found: dict[str, str] = {}
+        for table in self.alias_maps:
+            found |= self._look_up(table, names - found.keys() - {PROGRAM})
+        return {name: self._alias_targets(found[name]) if name in found else [name] for name in names}
+
+    def _alias_targets(self, value: str, depth: int = 0) -> list[str]:
+        targets = []
+        for item in re.findall(r'(?:"[^"]*"|[^,"])+', value):
+            item = item.strip().lstrip("\\")
+            if (bare := item.strip('"')).lower().startswith(":include:") and depth < MAX_DEPTH:
+                targets += self._alias_targets(",".join(_lines(bare[9:].strip())), depth + 1)
+            elif not bare.startswith(("|", "/", ":")):
+                targets += map(self._delivered, self._addresses(item))
+            elif bare != os.devnull:
+                targets.append(PROGRAM)
+        return targets
+
+    def _addresses(self, value: str) -> list[str]:
+        """Postfix takes white space between addresses as it does a comma."""
+        value = value if re.search('["<(]', value) else ",".join(value.replace(",", " ").split())
+        names = [address for _, address in getaddresses([value]) if address]
+        return [plain(name if "@" in name else f"{name}@{self._origin}") for name in names]
+
+    def _delivered(self, address: str) -> str:
+        return address.rpartition("@")[0] if self._is_local(domain_of(address)) else address
+
+
+def _program(name: str) -> str | None:
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
+
+
+def _items(value: str) -> list[str]:
+    """The items of a list in main.cf. Only Postfix may use proxymap, so maps are read directly."""
+    items, depth = [""], 0
+    for character in value:
+        depth += (character == "{") - (character == "}")
+        if depth or character not in ", \t":
+            items[-1] += character
+        else:
+            items.append("")
+    return [item.removeprefix("proxy:") for item in items if item]
+
+
+def _pairs(output: str) -> dict[str, str]:
+    return {key: value for key, _, value in (line.partition("\t") for line in output.split("\n")) if value}
+
+
+def _lines(path: str) -> list[str]:
+    try:
+        return [line for _, line in read_lines(Path(path))]
+    except ValueError as error:
+        raise MapError(str(error)) from None
