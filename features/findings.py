@@ -66,7 +66,7 @@ class Findings(NamedTuple):
     """What the proved sender's earlier mail was like: good, bad, or "" if there is too little to tell."""
     listings: tuple[Listing, ...] = ()
     virus_scan: str = ""
-    """How the virus scan ended: clean, infected, too-large or failed."""
+    """How the virus scan ended: nothing-found, infected, too-large or failed."""
     virus: str = ""
     """The name that the virus scanner gave, if it found one."""
 

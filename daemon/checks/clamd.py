@@ -1,6 +1,6 @@
 """Have ClamAV's daemon scan a message, with its INSTREAM command.
 
-A message that was not scanned whole is never called clean. Nothing here raises.
+No message is called clean, since clamd can be set to answer OK for a file that it skipped. Nothing raises.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ class Scan(NamedTuple):
     """How a scan ended."""
 
     outcome: str
-    """clean, infected, too-large or failed."""
+    """nothing-found, infected, too-large or failed."""
     detail: str = ""
     """The name of the virus, or the cause of the failure."""
 
@@ -38,7 +38,7 @@ async def scan(raw: bytes, settings: ClamavSettings) -> Scan:
     except OSError as error:
         return Scan("failed", error.strerror or "it did not answer in time")
     if reply == "stream: OK":
-        return Scan("clean")
+        return Scan("nothing-found")
     if "size limit exceeded" in reply or "Heuristics.Limits.Exceeded" in reply:
         return Scan("too-large")
     if found := _FOUND.fullmatch(reply):

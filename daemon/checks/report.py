@@ -4,6 +4,7 @@ The field holds only fixed words and valid domain names, so a sender cannot put 
 """
 
 import re
+from itertools import islice
 
 from hamgate.daemon.checks.arc import Chain
 from hamgate.daemon.checks.dkim import Verdict
@@ -12,13 +13,13 @@ from hamgate.daemon.checks.sender import Authentication
 from hamgate.daemon.checks.signing import find_keys, key_folder, signature_fields
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import domain_of
-from hamgate.daemon.core.stamp import header_end
+from hamgate.daemon.core.stamp import MAX_RESULTS, header_end
 from hamgate.features import Findings
 from hamgate.features.authentication import server_of
 
 _DOMAIN = re.compile(r"[a-z\d_][a-z\d_.-]{0,252}", re.A)
-_FIELD = re.compile(rb"(?i)\nauthentication-results[ \t]*+:([^\n]*+(?>\n[ \t][^\n]*+)*+)")
-_MAX_FIELDS = 200
+_FIELD = re.compile(rb"(?im)^authentication-results[ \t]*+:([^\n]*+(?>\n[ \t][^\n]*+)*+)")
+_MAX_READ = 8000
 
 
 def results_field(hostname: str, found: Authentication, *, is_bounce: bool) -> str:
@@ -47,15 +48,17 @@ def virus_field(findings: Findings) -> str:
 def forged_fields(raw: bytes, names: frozenset[str], findings: Findings) -> tuple[int, ...]:
     """The Authentication-Results fields that came from outside under one of the names of our servers.
 
-    They are numbered from 1, as a milter numbers them. A field too odd to be read counts as forged.
+    They are numbered from 1, as a milter numbers them. A field too odd to be read counts as forged, and
+    `stamp` renames all that come after the first MAX_RESULTS.
     """
     if findings.outgoing:
         return ()
-    values = _FIELD.finditer(b"\n" + raw[: header_end(raw)])
+    values = islice(_FIELD.finditer(raw, 0, header_end(raw)), MAX_RESULTS)
     return tuple(
         number
         for number, value in enumerate(values, 1)
-        if number > findings.genuine_results and (number > _MAX_FIELDS or _poses_as(value[1], names))
+        if number > findings.genuine_results
+        and _poses_as(raw[value.start(1) : min(value.end(), value.start() + _MAX_READ)], names)
     )
 
 

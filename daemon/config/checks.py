@@ -1,12 +1,13 @@
 """The settings for what is looked up on arrival, and for outgoing mail."""
 
 import re
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import ip_address
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, PositiveFloat, model_validator
 
 from hamgate.daemon.config import values as v
+from hamgate.daemon.config.listeners import Networks
 from hamgate.daemon.config.values import Section, typed
 
 PRESETS = ("spamhaus-zen", "spamhaus-dbl", "surbl", "uribl", "dnswl", "mailspike")
@@ -72,7 +73,6 @@ class DnsList(Section):
 
 DnsLists = Annotated[tuple[DnsList, ...], BeforeValidator(_entries)]
 ResolverAddress = Annotated[v.Endpoint | None, PlainValidator(_resolver)]
-_Network = Annotated[IPv4Network | IPv6Network, PlainValidator(lambda text: ip_network(text, strict=False))]
 
 
 class CheckSettings(Section):
@@ -82,7 +82,7 @@ class CheckSettings(Section):
     """Check SPF, DKIM, DMARC, ARC, reverse DNS and HELO whenever the mail server names the client."""
     timeout: Annotated[float, Field(gt=0, le=30)] = 3
     """Seconds that all the DNS look-ups for one message may take. A later answer is no evidence."""
-    gateways: Annotated[tuple[_Network, ...], v.Listed] = ()
+    gateways: Networks = ()
     """Your own servers that take mail from outside and pass it on, such as a backup MX: [192.0.2.25].
     For their mail, the client is read from their Received field."""
 

@@ -1,7 +1,7 @@
 """Whom the site has written to, and the Message-IDs of its mail.
 
 Only keyed hashes are stored, and no row says who wrote. The table can answer "have we written to this
-address?", but cannot be listed. Workers keep a copy in memory, and reload it hourly or when `RELOADS` changes.
+address?", but cannot be listed. Workers keep a copy, and reload it hourly or when `RELOADS` changes.
 """
 
 import hashlib

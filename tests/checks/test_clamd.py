@@ -32,7 +32,7 @@ def clamd():
 @pytest.mark.parametrize("kind", ["address", "tcp_address"])
 def test_outcomes(clamd, kind):
     address = getattr(clamd, kind)
-    assert scanned(with_file(b"harmless"), address) == Scan("clean")
+    assert scanned(with_file(b"harmless"), address) == Scan("nothing-found")
     assert scanned(with_file(MARKER), address) == Scan("infected", NAME)
     assert scanned(with_file(MARKER), address, max_size="100") == Scan("too-large")
     for size in (400_000, 8_000_000):

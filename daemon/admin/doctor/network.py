@@ -120,7 +120,7 @@ async def _clamd(settings: Settings) -> Finding:
     if scan.outcome == "failed":
         advice = "Mail is not being scanned. Start clamd, and let hamgate's user reach its socket."
         return Finding("clamav", "problem", f"clamd at {address} failed: {scan.detail}.", advice)
-    if scan.outcome == "clean":
+    if scan.outcome == "nothing-found":
         text = "clamd says that a file is clean when it was too large or too deeply packed to scan."
         return Finding("clamav", "warning", text, "Set `AlertExceedsMax yes` in clamd.conf.")
     return Finding("clamav", "ok", f"clamd at {address} answers, and says when it could not scan a file.")
