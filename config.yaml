@@ -49,10 +49,21 @@ domains: []
 # People whom a fraud might pose as: [Bob Stone]. Outside mail under such a name is suspect.
 protected_names: []
 
-# Who owns mail for another address or domain: {sales@example.com: ann@example.com}.
+# Who owns mail for another address or domain: {sales@example.com: [ann@example.com,
+# bob@example.com]}. Postfix's own aliases need not be repeated here.
 aliases: {}
 
-# Senders (addresses or domains) that are always delivered, when they are authenticated.
+people:
+  # The folder of Postfix's main.cf, whose alias maps are read with postmap. auto is this machine's
+  # Postfix, if it has one. With null, every address that is not in `aliases` counts as one
+  # person's.
+  postfix: auto
+
+# Tried in order, before all lists: [{name: programs, if: {attachment: "*.iso"}, then: quarantine}].
+rules: []
+
+# Senders (addresses or domains) that are always delivered, when they are authenticated. Here and in
+# `block`, {file: PATH} stands for the lines of a file.
 allow: []
 
 # Senders that are always held.

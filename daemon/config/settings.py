@@ -19,6 +19,9 @@ from hamgate.daemon.config.checks import (
 from hamgate.daemon.config.learning import LearningSettings
 from hamgate.daemon.config.listeners import MilterSettings, Networks, SpamdSettings
 from hamgate.daemon.config.listeners import Network as Network
+from hamgate.daemon.config.people import Aliases, PeopleSettings, Scope
+from hamgate.daemon.config.rules import Rules
+from hamgate.daemon.config.senders import Allowed, Blocked
 from hamgate.daemon.config.values import Section, typed
 from hamgate.daemon.config.web import WebSettings
 from hamgate.features import NO_FINDINGS, Context, Findings
@@ -60,8 +63,8 @@ class OwnPolicy(Section):
     """The thresholds and lists of one domain or person."""
 
     thresholds: OwnThresholds = typed({})
-    allow: v.Patterns = ()
-    block: v.Patterns = ()
+    allow: Allowed = ()
+    block: Blocked = ()
 
 
 class Retrain(Section):
@@ -191,13 +194,18 @@ class Settings(Section):
     domains, spam is tagged instead of held, since nobody would be told of it."""
     protected_names: v.Names = ()
     """People whom a fraud might pose as: [Bob Stone]. Outside mail under such a name is suspect."""
-    aliases: dict[v.Pattern, v.Pattern] = typed({})
-    """Who owns mail for another address or domain: {sales@example.com: ann@example.com}."""
-    allow: v.Patterns = ()
-    """Senders (addresses or domains) that are always delivered, when they are authenticated."""
-    block: v.Patterns = ()
+    aliases: Aliases = typed({})
+    """Who owns mail for another address or domain: {sales@example.com: [ann@example.com, bob@example.com]}.
+    Postfix's own aliases need not be repeated here."""
+    people: PeopleSettings = typed({})
+    rules: Rules = ()
+    """Tried in order, before all lists: [{name: programs, if: {attachment: "*.iso"}, then: quarantine}]."""
+    allow: Allowed = ()
+    """Senders (addresses or domains) that are always delivered, when they are authenticated.
+    Here and in `block`, {file: PATH} stands for the lines of a file."""
+    block: Blocked = ()
     """Senders that are always held."""
-    policy: dict[v.Pattern, OwnPolicy] = typed({})
+    policy: dict[Scope, OwnPolicy] = typed({})
     """thresholds, allow and block for a domain or a person: {example.com: {thresholds: {tag: 0.8}}}."""
     trusted_networks: Networks = ()
     """Clients that may connect, besides this machine: [192.0.2.0/24]."""
@@ -239,9 +247,6 @@ class Settings(Section):
             raise ValueError(f"next_hop is our own listener, {self.hop.endpoint}: mail would loop")
         if self.database and not self.database.startswith(("postgresql", "postgres:")):
             raise ValueError("database must be a postgresql:// URL, or null for SQLite")
-        for alias, owner in self.aliases.items():
-            if "@" in alias and "@" not in owner:
-                raise ValueError(f"aliases: the address {alias} must belong to an address, not to {owner}")
         for admin in self.bot.admins:
             if admin.rpartition("@")[2] not in self.domains:
                 raise ValueError(f"bot: the admin {admin} must be at one of `domains`")

@@ -52,7 +52,7 @@ class Cause(NamedTuple):
     """The list entry, the rule's name, the virus's name or the label's id."""
     ignored_scope: str = ""
     ignored_entry: str = ""
-    """An allow entry that would have delivered the message if its sender had been authenticated."""
+    """The allow entry or, with no scope, the rule that would have delivered an authenticated message."""
     softened: Literal["", "nobody_to_tell", "after_queue"] = ""
     """Why a milder action was taken than the one that the cause asks for."""
 

@@ -10,11 +10,16 @@ _SOFTENED = {
 
 def describe_cause(cause: Cause) -> str:
     """One line, which is empty if the site's thresholds decided alone."""
-    ignored = cause.ignored_entry and (
-        f"{_entry('allow', cause.ignored_entry, cause.ignored_scope)} was ignored: "
-        "the sender is not authenticated"
-    )
-    return "; ".join(filter(None, [_decider(cause), ignored, _SOFTENED.get(cause.softened)]))
+    return "; ".join(filter(None, [_decider(cause), _ignored(cause), _SOFTENED.get(cause.softened)]))
+
+
+def _ignored(cause: Cause) -> str:
+    if not cause.ignored_entry:
+        return ""
+    if not cause.ignored_scope:
+        return f"rule {cause.ignored_entry} did not deliver it: the sender is not authenticated"
+    allow = _entry("allow", cause.ignored_entry, cause.ignored_scope)
+    return f"{allow} was ignored: the sender is not authenticated"
 
 
 def _entry(kind: str, entry: str, scope: str) -> str:

@@ -4,6 +4,7 @@ from hamgate.daemon.core.decision import Decision
 from hamgate.daemon.core.disposition import Outcome
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.pipeline.screened import Screened
+from hamgate.daemon.policy.old_filter import old_verdict
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.inbox import Letter
 from hamgate.daemon.store.quarantine import Held
@@ -34,6 +35,7 @@ def event_row(
         bands=decision.bands,
         reasons=decision.reasons,
         findings=mail.findings,
+        old_verdict=old_verdict(mail) if shadow else "",
         shadow=shadow,
     )
 

@@ -7,6 +7,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import Any
 
 from hamgate.daemon.config.settings import Settings
@@ -87,8 +88,18 @@ class Screener:
             screened.failure = failure
 
     def decide(self, screened: Screened, recipients: Sequence[str]) -> None:
-        probability, reasons = (score.probability, score.reasons) if (score := screened.score) else (None, ())
-        case = Case(screened.envelope, screened.mail, screened.raw, probability, reasons, self.version)
+        score = screened.score
+        probability, reasons = (score.probability, score.reasons) if score else (None, ())
+        personal = partial(self.model.personal, score) if score else None
+        case = Case(
+            screened.envelope,
+            screened.mail,
+            screened.raw,
+            probability,
+            reasons,
+            self.version,
+            personal=personal,
+        )
         screened.decisions = self.policy.decide(case, recipients)
 
 

@@ -6,12 +6,14 @@ Every method blocks and is safe to call from any thread. The first use runs any 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.store.alerts import Alerts
 from hamgate.daemon.store.bot import Bot
+from hamgate.daemon.store.comparing import Comparing
 from hamgate.daemon.store.correspondents import Correspondents
 from hamgate.daemon.store.database import Database
 from hamgate.daemon.store.history import History
 from hamgate.daemon.store.inbox import Inbox
 from hamgate.daemon.store.labels import Labels
 from hamgate.daemon.store.models import Models
+from hamgate.daemon.store.people import People
 from hamgate.daemon.store.quarantine import Quarantine
 from hamgate.daemon.store.reputation import Reputation
 from hamgate.daemon.store.rules import Rules
@@ -31,6 +33,8 @@ class Store:
         self.traffic = Traffic(self.database)
         self.models = Models(self.database, self.shared)
         self.rules = Rules(self.database, self.shared)
+        self.people = People(self.database, self.shared)
+        self.comparing = Comparing(self.database)
         self.alerts = Alerts(self.database)
         self.inbox = Inbox(self.database)
         self.correspondents = Correspondents(self.database, self.shared)

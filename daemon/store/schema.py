@@ -103,6 +103,7 @@ held = Table(
     Column("findings", FINDINGS, nullable=False),
     Column("model", Text, nullable=False),
     Column("refusal", Text, nullable=False),
+    Column("changed_by", Text, nullable=False),
     Column("size", Integer, nullable=False),
     Column("changed_at", Double, nullable=False),
     Column("shown_at", Double),
