@@ -172,7 +172,3 @@ def _clauses(header: str) -> list[list[str]]:
             words.append(token)
             joined = True
     return clauses
-
-
-def trusted_results(headers: list[str], trusted: frozenset[str], from_domain: str) -> object:
-    return None

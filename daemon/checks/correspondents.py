@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from hamgate.daemon.checks.memory import Memory
-from hamgate.daemon.checks.names import ascii_domain, is_own
+from hamgate.daemon.checks.names import is_own
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import domain_of, plain
+from hamgate.daemon.core.addresses import ascii_domain, domain_of, plain
 from hamgate.daemon.store import Store
 from hamgate.daemon.store.correspondents import Entry
 from hamgate.features import Findings, Mail, arrival_time, organisational_domain

@@ -1,14 +1,8 @@
-"""Domain names as DNS and the settings spell them."""
+"""Which domains and host names are the site's own."""
 
 from functools import lru_cache
 
 from hamgate.daemon.config.settings import Settings
-
-
-def ascii_domain(domain: str) -> str:
-    """In lower case and without a final dot, with labels outside ASCII in punycode."""
-    domain = domain.lower().removesuffix(".")
-    return domain if domain.isascii() else _encoded(domain)
 
 
 def is_own(domain: str, settings: Settings) -> bool:
@@ -23,13 +17,4 @@ def server_names(settings: Settings) -> frozenset[str]:
 
 @lru_cache(maxsize=4)
 def _endings(domains: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f".{ascii_domain(domain)}" for domain in domains)
-
-
-def _encoded(domain: str) -> str:
-    import idna
-
-    try:
-        return idna.encode(domain[-255:], uts46=True).decode()
-    except UnicodeError:
-        return domain
+    return tuple(f".{domain}" for domain in domains)

@@ -6,11 +6,11 @@ from hamgate.daemon.checks import report, sender
 from hamgate.daemon.checks.client import Address, check_helo, check_name
 from hamgate.daemon.checks.dns_lists import WatchedList
 from hamgate.daemon.checks.lookups import Lookups
-from hamgate.daemon.checks.names import ascii_domain, is_own, server_names
+from hamgate.daemon.checks.names import is_own, server_names
 from hamgate.daemon.checks.presets import zone_of
 from hamgate.daemon.checks.resolver import Alert, Resolver
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.addresses import ascii_domain, domain_of
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.features import Findings, Mail, organisational_domain
 from hamgate.features.domains import is_address

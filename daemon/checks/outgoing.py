@@ -9,10 +9,10 @@ import time
 from hamgate.daemon.checks import correspondents, signing
 from hamgate.daemon.checks.accounts import Accounts
 from hamgate.daemon.checks.memory import Memory
-from hamgate.daemon.checks.names import ascii_domain, is_own
+from hamgate.daemon.checks.names import is_own
 from hamgate.daemon.checks.resolver import Alert
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.addresses import ascii_domain, domain_of
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.features import Mail, organisational_domain

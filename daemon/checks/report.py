@@ -8,11 +8,11 @@ from itertools import islice
 
 from hamgate.daemon.checks.arc import Chain
 from hamgate.daemon.checks.dkim import Verdict
-from hamgate.daemon.checks.names import ascii_domain, server_names
+from hamgate.daemon.checks.names import server_names
 from hamgate.daemon.checks.sender import Authentication
 from hamgate.daemon.checks.signing import find_keys, key_folder, signature_fields
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.addresses import ascii_domain, domain_of
 from hamgate.daemon.core.stamp import MAX_RESULTS, header_end
 from hamgate.features import Findings
 from hamgate.features.authentication import server_of

@@ -13,11 +13,10 @@ from hamgate.daemon.checks import arc, dkim, dmarc, spf
 from hamgate.daemon.checks.canonical import Canonical
 from hamgate.daemon.checks.client import Address
 from hamgate.daemon.checks.lookups import Lookups
-from hamgate.daemon.checks.names import ascii_domain
 from hamgate.daemon.checks.resolver import Resolver
 from hamgate.daemon.checks.signature import Signature
 from hamgate.daemon.config.values import Endpoint
-from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.addresses import ascii_domain, domain_of
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.features import Findings, organisational_domain
 from hamgate.features.authentication import read_results

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 
 from hamgate.daemon.checks.canonical import Canonical, signed_bytes
 from hamgate.daemon.checks.dkim_keys import MIN_RSA_BITS, key_name, signing_arguments
-from hamgate.daemon.checks.names import ascii_domain
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.addresses import ascii_domain, domain_of, with_parents
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import Stamp, stamp_of
 from hamgate.features.headers import mailboxes, unfold
@@ -98,8 +97,8 @@ def signature_fields(raw: bytes, keys: dict[str, list[KeyFile]]) -> str:
     ]  # fmt: skip
     if len(authors) != 1 or message.is_too_large:
         return ""
-    labels = ascii_domain(domain_of(authors[0])).split(".")
-    files = next(filter(None, (keys.get(".".join(labels[start:])) for start in range(len(labels)))), [])
+    domains = with_parents(ascii_domain(domain_of(authors[0])))
+    files = next(filter(None, map(keys.get, domains)), [])
     return "".join(_signature_field(message, file) for file in files)
 
 

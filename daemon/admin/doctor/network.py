@@ -15,11 +15,11 @@ from hamgate.daemon.checks.client import is_private, parse_address
 from hamgate.daemon.checks.dkim_keys import first_key, signing_arguments
 from hamgate.daemon.checks.dns_lists import never_listed
 from hamgate.daemon.checks.lookups import Lookups
-from hamgate.daemon.checks.names import ascii_domain
 from hamgate.daemon.checks.presets import Zone, zone_of
 from hamgate.daemon.checks.resolver import Resolver
 from hamgate.daemon.config.checks import PRESETS
 from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.core.addresses import ascii_domain
 from hamgate.daemon.core.errors import HamgateError
 
 _RESOLV_CONF = Path("/etc/resolv.conf")

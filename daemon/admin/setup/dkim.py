@@ -10,9 +10,9 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 
-from hamgate.daemon.checks.names import ascii_domain
 from hamgate.daemon.checks.signing import KEY_FILE, KeyFile, PrivateKey, find_keys, key_folder, read_key
 from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.core.addresses import ascii_domain
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import make_folder, make_state_dir, write_whole
 
