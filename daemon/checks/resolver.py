@@ -100,8 +100,12 @@ class Resolver:
         if self._client is None:
             import aiodns
 
-            # c-ares shortens its timeout to 250 ms for a server that is usually quick, and then doubles it.
-            self._client = aiodns.DNSResolver([str(self.server)] if self.server else None, timeout=1, tries=5)
+            # Each try waits twice as long as the last, and a late answer to an early try still counts.
+            # The buffer is for the burst of answers that follows a burst of mail.
+            servers = [str(self.server)] if self.server else None
+            self._client = aiodns.DNSResolver(
+                servers, timeout=0.5, tries=5, socket_receive_buffer_size=1 << 20
+            )
         return self._client
 
     def _answered(self, client: object, question: Question, query: "asyncio.Future[Any]") -> None:
