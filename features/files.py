@@ -102,7 +102,9 @@ def read_files(attachments: list[Part]) -> list[list[File]]:
             continue
         file = file._replace(real=_real_type(part.data(_START)) or _disk_image(part))
         if (file.is_archive or file.opens_as in lures.TYPES) and (opened := opened + 1) <= _MAX_OPENED:
-            found.append(_unzipped(file, part) if file.is_archive else [_opened(file, part.data(lures.MAX_BYTES))])
+            found.append(
+                _unzipped(file, part) if file.is_archive else [_opened(file, part.data(lures.MAX_BYTES))]
+            )
         else:
             found.append([file])
     return found

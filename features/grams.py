@@ -23,8 +23,6 @@ GAP = b" " * (WIDTH - 1)
 _MULTIPLIER = np.array(0x9E3779B1, np.uint32)
 _SHIFT = np.array(32 - BITS, np.uint32)
 _TEXT_START = np.array(SLOTS, np.uint32)
-_RUN_MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F], np.uint32)
-_RUNS = 32
 
 # No field that describes the MIME structure is here, since padding a message changes those. Nor is
 # any that a mailing list adds, since it adds them to spam too.
@@ -68,15 +66,3 @@ def distinct(header: bytes, text: bytes) -> tuple[Slots, int]:
     np.not_equal(slots[1:], slots[:-1], first[1:])
     slots = slots.compress(first)
     return slots, int(slots.searchsorted(_TEXT_START))
-
-
-def sketch(slots: Slots) -> tuple[Slots, NDArray[np.float64]]:
-    """Slots and values, of unit length, that only nearly equal texts have in common.
-
-    Each hashes a run of neighbours among the lowest distinct slots, which one differing gram breaks. The
-    values have hashed signs, so that chance collisions cancel.
-    """
-    if len(slots) < _RUNS:
-        return slots[:0], np.zeros(0)
-    runs: Slots = np.correlate(slots[:_RUNS], _RUN_MULTIPLIERS)
-    return runs >> _SHIFT, np.where(runs & (1 << (31 - BITS)), 1.0, -1.0) / len(runs) ** 0.5

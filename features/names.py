@@ -52,7 +52,10 @@ class Name(NamedTuple):
         if any(len(word) > 2 and word in label for word in self.own):
             return True
         letters, initials = label.replace("-", ""), "".join([word[0] for word in self.words])
-        return len(letters) > 1 and (letters in "".join(self.words) or letters == initials)
+        short = "".join(
+            [word[0] for word in self.words if len(word) > 3]
+        )  # Initials often skip "of" and "the".
+        return len(letters) > 1 and (letters in "".join(self.words) or letters in (initials, short))
 
 
 @lru_cache(maxsize=4096)

@@ -32,11 +32,22 @@ CHECKED = frozenset(name for family in _OF_CHECKS for name in family.SIGNALS)
 _CREDITS = frozenset(name for name, signal in SIGNALS.items() if signal.prior < 0) - CHECKED
 # An honest domain with neither SPF nor DKIM loses only the credit that it could not have had.
 _CLAIMS = frozenset([*bulk.SIGNALS, "FROM_WELL_KNOWN", "REPLY", "SIGNED_AS_AUTHOR"])
-_OWN_DOING = ("AUTH_ALIGNED", "REPUTATION_GOOD")
+_SIGNATURES = frozenset([*bulk.SIGNALS, "SIGNED_AS_AUTHOR"])
 _DECISIVE = [name for name, signal in SIGNALS.items() if signal.prior >= DECISIVE]
-_DISCREDITING = frozenset([*_DECISIVE, "BRAND_FORGED", "FROM_RANDOM"])
-# One fact counts once. A sender who gives its own name may well link through its mailing service.
-_SUPERSEDES = dict.fromkeys(impersonation.SIGNALS, "NAME_UNRELATED") | {"NAME_FITS_DOMAIN": "BUTTONS_ELSEWHERE"}
+
+_CANCELS: dict[str, frozenset[str]] = {
+    # A sender who gives its own name may well link through its mailing service.
+    "NAME_FITS_DOMAIN": frozenset(["BUTTONS_ELSEWHERE"]),
+    # Anyone can buy a domain and sign with it. That counts only for a sender who says that it is theirs.
+    **dict.fromkeys(["NAME_UNRELATED", "NAME_ONLY_ROLE"], _SIGNATURES),
+    # One fact counts once: a name that claims to be someone else's is unrelated to the address as well.
+    **dict.fromkeys(["NAME_HAS_BRAND", "NAME_CLAIMS_DOMAIN"], frozenset(["NAME_UNRELATED"])),
+    **dict.fromkeys(
+        [*_DECISIVE, "BRAND_FORGED", "FROM_RANDOM"],
+        _CREDITS | {"AUTH_ALIGNED", "REPUTATION_GOOD", "NAME_UNRELATED"},
+    ),
+}
+"""The signals that do not count when another is found."""
 
 
 def signals(mail: Mail, words: Words) -> list[str]:
@@ -44,13 +55,11 @@ def signals(mail: Mail, words: Words) -> list[str]:
     found = wording.find(mail, words)
     for family in (*_OF_MESSAGE, *_OF_CHECKS):
         found += family.find(mail)
-    if not _DISCREDITING.isdisjoint(found):  # A fraud can authenticate a domain of its own.
-        found = [name for name in found if name not in _CREDITS and name not in _OWN_DOING]
-    elif is_unproved(mail):
-        withdrawn = _CREDITS if is_disproved(mail) else _CLAIMS
-        found = [name for name in found if name not in withdrawn]
-    if superseded := [_SUPERSEDES[name] for name in found if name in _SUPERSEDES]:
-        found = [name for name in found if name not in superseded]
+    cancelled = [_CANCELS[name] for name in found if name in _CANCELS]
+    if is_unproved(mail):
+        cancelled.append(_CREDITS if is_disproved(mail) else _CLAIMS)
+    for names in cancelled:
+        found = [name for name in found if name not in names]
     mail.signals = found
     return found
 

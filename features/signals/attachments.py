@@ -55,7 +55,9 @@ def _page(mail: Mail, file: File) -> str:
     """Reports have scripts too, but with text to read, and diagrams link to well-known sites or to ours."""
     traits = set(file.traits)
     hosts = [host for host in map(read_host, file.hosts) if not is_ours(mail, host.domain)]
-    leads_out = any(host.kind not in ("known", "private") and host.domain != mail.from_domain for host in hosts)
+    leads_out = any(
+        host.kind not in ("known", "private") and host.domain != mail.from_domain for host in hosts
+    )
     if "password" in traits or ("form" in traits and leads_out):
         return "ATTACHED_LOGIN"
     if "blank" in traits and (leads_out or traits & {"script", "redirect"}):

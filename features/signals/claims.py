@@ -30,7 +30,7 @@ def is_disproved(mail: Mail) -> bool:
 def is_signed(mail: Mail) -> bool:
     """Whether From's organisation signed the message. An unchecked signature is taken at its word."""
     signers = mail.findings.signers
-    if mail.findings.dkim in ("", "temperror"):
+    if mail.findings.aligned is None or not mail.findings.dkim:
         matches = map(_SIGNER.search, mail.fields.get("dkim-signature", ())[:4])
         signers = tuple(match[1] for match in matches if match)
     return mail.from_domain in map(organisational_domain, signers)

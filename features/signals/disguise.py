@@ -11,7 +11,7 @@ SIGNALS = {
     "INVISIBLE_CHARACTERS": Signal(1.0, "Invisible characters split words"),
     "HIDDEN_TEXT": Signal(0.5, "Much of the text is hidden from the reader"),
     "PICTURE_ONLY": Signal(1.0, "It is a picture with a link, and has next to no text"),
-    "WALLET_ADDRESS": Signal(2.5, "It gives a bitcoin address to pay to"),
+    "WALLET_ADDRESS": Signal(3.0, "It gives a bitcoin address to pay to"),
 }
 
 _PREVIEW = 7000  # Newsletters hide a line of preview text and a run of filler.

@@ -14,18 +14,22 @@ from hamgate.features.signals.signal import Signal
 SIGNALS = {
     "DATE_MALFORMED": Signal(1.5, "Date gives no date and time, or a time zone that does not exist"),
     "SENDER_MALFORMED": Signal(1.5, "Sender holds no address"),
-    "MESSAGE_ID_MALFORMED": Signal(0.7, "The Message-ID does not have the standard form"),
-    "MAILER_FORGED": Signal(1.5, "It names Outlook as its mail program, but is not written as Outlook writes"),
-    "MAILER_OBSOLETE": Signal(2.5, "It names Outlook Express as its mail program, long after that was retired"),
+    "MESSAGE_ID_MALFORMED": Signal(1.2, "The Message-ID does not have the standard form"),
+    "MAILER_FORGED": Signal(
+        1.5, "It names Outlook as its mail program, but is not written as Outlook writes"
+    ),
+    "MAILER_OBSOLETE": Signal(
+        3.2, "It names Outlook Express as its mail program, long after that was retired"
+    ),
     "HEADER_UNREADABLE": Signal(1.0, "The subject or the sender's name is in no declared charset"),
     "PRIORITY_HIGH": Signal(0.5, "It is marked as urgent"),
-    "TO_UNDISCLOSED": Signal(0.7, "The recipients are not disclosed"),
+    "TO_UNDISCLOSED": Signal(0.5, "The recipients are not disclosed"),
     "TO_MALFORMED": Signal(1.0, "To holds no address with a full domain"),
     "REPLY": Signal(-1.0, "It answers an earlier message"),
     "REPLY_FAKED": Signal(1.0, "The subject claims a reply, but no earlier message is named or quoted"),
-    "SUBJECT_CAPITALS": Signal(0.4, "The subject is all in capitals"),
+    "SUBJECT_CAPITALS": Signal(0.3, "The subject is all in capitals"),
     "SUBJECT_PADDED": Signal(1.5, "The subject ends in a code that is pushed out of sight by spaces"),
-    "CALLS_BY_ADDRESS": Signal(1.5, "The subject or the greeting calls the reader by their mail address"),
+    "CALLS_BY_ADDRESS": Signal(1.8, "The subject or the greeting calls the reader by their mail address"),
 }
 
 # Honest programs stray from RFC 5322 too, so any form will do that has a date and a time.
@@ -45,7 +49,9 @@ def find(mail: Mail) -> Iterator[str]:
         yield "SENDER_MALFORMED"
     if mail.from_address and "message-id" in fields and not _MESSAGE_ID.match(fields["message-id"][0]):
         yield "MESSAGE_ID_MALFORMED"
-    if first(fields, "x-mailer").startswith("Microsoft Outlook Express") and _MODERN.search(first(fields, "date")):
+    if first(fields, "x-mailer").startswith("Microsoft Outlook Express") and _MODERN.search(
+        first(fields, "date")
+    ):
         yield "MAILER_OBSOLETE"
     elif first(fields, "x-mailer").startswith("Microsoft Outlook") and _is_unlike_outlook(mail):
         yield "MAILER_FORGED"

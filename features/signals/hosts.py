@@ -5,7 +5,14 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from hamgate.features.domains import is_address, organisational_domain
-from hamgate.features.known import is_free_mail, popular_domains, is_rented, is_shared, is_shortener, is_well_known
+from hamgate.features.known import (
+    is_free_mail,
+    is_rented,
+    is_shared,
+    is_shortener,
+    is_well_known,
+    popular_domains,
+)
 
 Kind = Literal["private", "address", "shortener", "rented", "shared", "known", "cheap", "random", "unknown"]
 

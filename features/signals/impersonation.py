@@ -14,14 +14,16 @@ from hamgate.features.known import famous_names, is_free_mail, is_well_known
 from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, skeleton
 from hamgate.features.mail import Mail
 from hamgate.features.names import BRANDS, ROLES, Name, brand_in, read_name, words_of
-from hamgate.features.signals.claims import is_unproved, is_from_list, is_ours, is_signed, organisations
+from hamgate.features.signals.claims import is_from_list, is_ours, is_signed, is_unproved, organisations
 from hamgate.features.signals.hosts import read_host
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
     "OWN_DOMAIN_FORGED": Signal(6.0, "It claims to come from this site, but it came from outside, unproved"),
     "OWN_DOMAIN_LOOKALIKE": Signal(6.0, "The sender's domain is made to look like this site's"),
-    "NAME_CLAIMS_US": Signal(6.0, "The sender's name shows an address of this site, but the sender is outside"),
+    "NAME_CLAIMS_US": Signal(
+        6.0, "The sender's name shows an address of this site, but the sender is outside"
+    ),
     "PROTECTED_NAME": Signal(6.0, "It bears the name of someone at this site, but comes from outside"),
     "BRAND_LOOKALIKE": Signal(5.0, "The sender's domain is made to look like a well-known one"),
     "NAME_CLAIMS_BRAND": Signal(4.0, "The sender's name is a brand's, but the address is not"),
@@ -29,7 +31,9 @@ SIGNALS = {
     "NAME_CLAIMS_DOMAIN": Signal(1.5, "The sender's name shows another domain than the address has"),
     "NAME_HAS_BRAND": Signal(2.0, "The sender's name has a well-known name that the address and links lack"),
     "SUBJECT_HAS_BRAND": Signal(1.0, "The subject names a brand that the sender and the links lack"),
-    "OWN_DOMAIN_RELAYED": Signal(1.0, "It claims to come from this site, by way of a list or another service"),
+    "OWN_DOMAIN_RELAYED": Signal(
+        1.0, "It claims to come from this site, by way of a list or another service"
+    ),
     "NAMESAKE": Signal(0.5, "The sender has the same name as someone at this site"),
 }
 
@@ -89,9 +93,11 @@ def _likeness(host: str, own_domains: frozenset[str]) -> str:
         if label == name:  # Under another ending it is often a sister firm, unless the ending is a misprint.
             if len(ending) > 2 and len(domain) < len(ours) and one_edit_apart(domain, ours):
                 return "same"
-        elif len(name) > 3 and skeleton(label).replace("-", "") == skeleton(name).replace("-", ""):
-            return "same"
-        elif f".{host}".find(f".{ours}.") >= 0 or _is_affixed(label, name, ending):
+        elif (
+            (len(name) > 3 and skeleton(label).replace("-", "") == skeleton(name).replace("-", ""))
+            or f".{host}".find(f".{ours}.") >= 0
+            or _is_affixed(label, name, ending)
+        ):
             return "same"
         elif len(name) > 4 and one_edit_apart(label, name):
             found = "near"
@@ -162,16 +168,25 @@ def _brand(mail: Mail, name: Name) -> str:
         return ""
     if name.is_only_brand:
         return "NAME_CLAIMS_BRAND"
-    if name.fits(label) and not is_free_mail(domain) and not (name.brand and name.brand in label):
+    if name.fits(label.replace(name.brand, "")) and not is_free_mail(domain):
         return ""
-    famous = "" if mail.from_name.islower() else famous_names().get(ascii_skeleton("".join(name.own)), "")
-    claimed = name.brand or famous
+    claimed = _claimed_name(mail, name)
     if claimed and not _links_name(mail, claimed):
         return "NAME_HAS_BRAND"
     if "in-reply-to" in mail.fields or known:
         return ""
     mentioned = brand_in(words_of(mail.own_subject[:100]))
     return "SUBJECT_HAS_BRAND" if mentioned and not _links_name(mail, mentioned) else ""
+
+
+def _claimed_name(mail: Mail, name: Name) -> str:
+    """The brand or well-known name that a sender uses, unless it seems to be a person's own, as Norton is."""
+    local, is_plain = mail.from_address.partition("@")[0], name.own == name.words
+    if is_plain and name.fits(local.replace(name.brand, "")):
+        return ""
+    if name.brand or mail.from_name.islower() or (is_plain and is_free_mail(mail.from_domain)):
+        return name.brand
+    return famous_names().get(ascii_skeleton("".join(name.own)), "")
 
 
 @lru_cache(maxsize=4096)

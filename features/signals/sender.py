@@ -15,22 +15,22 @@ from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
     "FROM_WELL_KNOWN": Signal(-1.5, "From is at a well-known domain, and the links or a signature agree"),
-    "FROM_FREE_MAIL": Signal(0.5, "From is at a free mail service"),
+    "FROM_FREE_MAIL": Signal(0.6, "From is at a free mail service, and is not simply the sender's name"),
     "FROM_RANDOM": Signal(2.0, "The domain in From looks like random letters"),
-    "FROM_CHEAP_DOMAIN": Signal(1.5, "The domain in From has an ending that spammers favour"),
+    "FROM_CHEAP_DOMAIN": Signal(1.7, "The domain in From has an ending that spammers favour"),
     "FROM_RENTED": Signal(1.5, "From is at a name that anyone can rent"),
     "FROM_MALFORMED": Signal(1.5, "From does not hold exactly one address with a full domain"),
-    "FROM_CRAMPED": Signal(1.0, "From has no space before the address, as bulk programs write it"),
-    "ADDRESS_RANDOM": Signal(1.0, "The sender's address starts with what looks like random letters"),
+    "FROM_CRAMPED": Signal(1.2, "From has no space before the address, as bulk programs write it"),
+    "ADDRESS_RANDOM": Signal(1.3, "The sender's address starts with what looks like random letters"),
     "ADDRESS_NUMBERED": Signal(0.5, "The sender's address at a free mail service has a long number"),
     "FREE_MAIL_BULK": Signal(1.0, "It is only HTML, which the free mail service in From does not send"),
     "NAME_FITS_DOMAIN": Signal(-1.0, "The sender's name is in the sender's domain"),
-    "NAME_UNRELATED": Signal(0.7, "Neither the sender's name nor the text has to do with the address"),
+    "NAME_UNRELATED": Signal(0.6, "Neither the sender's name nor the text has to do with the address"),
     "NAME_ONLY_ROLE": Signal(1.0, "The sender's name is a function, such as Support, and does not say whose"),
     "NAME_TITLED": Signal(1.0, "The sender's name starts with a title such as Mrs or Barrister"),
     "NAME_ODD": Signal(1.0, "The sender's name is joined by underscores, or has stray marks"),
     "REPLY_TO_ELSEWHERE": Signal(0.2, "Replies go to another organisation"),
-    "REPLY_TO_FREE_MAIL": Signal(1.5, "Replies go to another address, at a free mail service"),
+    "REPLY_TO_FREE_MAIL": Signal(1.3, "Replies go to another address, at a free mail service"),
     "ENVELOPE_ELSEWHERE": Signal(0.2, "The envelope sender is at another organisation"),
     "SIGNED_AS_AUTHOR": Signal(-1.0, "A DKIM signature names the sender's own domain"),
 }
@@ -42,6 +42,7 @@ _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
 _CRAMPED = re.compile(r"\w<")
 _NUMBERED = re.compile(r"[a-z][._-]?\d{3}|\d[a-z]++\d")
 _ODD_NAME = re.compile(r"^[^@]*_[^@]*$|^[^\[]*\]|[!*#]|^[.,-]")
+_URL = re.compile(r"://\S++")
 _READ = 3000
 
 
@@ -76,7 +77,12 @@ def _standing(mail: Mail, domain: str) -> Iterator[str]:
     if is_well_known(domain):
         kinds = {read_host(host).kind for host in mail.link_hosts}
         leads_nowhere = mail.text and not (kinds or mail.files or "reply-to" in mail.fields)
-        if signed or mail.authenticated or leads_nowhere or ("known" in kinds and kinds <= {"known", "shared"}):
+        if (
+            signed
+            or mail.authenticated
+            or leads_nowhere
+            or ("known" in kinds and kinds <= {"known", "shared"})
+        ):
             yield "FROM_WELL_KNOWN"
 
 
@@ -90,8 +96,8 @@ def _reply_to(mail: Mail) -> Iterator[str]:
 
 
 def _text_names(mail: Mail, domain: str) -> bool:
-    """Whether the subject or the end of the text, where people sign, spells the domain's name."""
-    text = f"{mail.own_subject}{mail.text[-_READ:]}".lower().replace(" ", "")
+    """Whether the subject or the end of the text, where people sign, spells the domain's name outside a link."""
+    text = _URL.sub("", f"{mail.own_subject} {mail.text[-_READ:]}").lower().replace(" ", "")
     return domain.partition(".")[0] in text
 
 
@@ -102,11 +108,11 @@ def _author(written: str, address: str) -> tuple[str, ...]:
     name, (domain, kind) = read_name(written), read_host(host)
     free, known = is_free_mail(domain), is_well_known(domain)
     fits = not free and "@" not in written and name.fits(host.rpartition(".")[0] if known else _label(domain))
-    named = name.fits(local)
+    named, numbered = name.fits(local), free and _NUMBERED.search(local)
     tests = {
-        "FROM_FREE_MAIL": free,
+        "FROM_FREE_MAIL": numbered or (free and not named),
         "NAME_FITS_DOMAIN": fits and not name.brand,
-        "ADDRESS_NUMBERED": free and _NUMBERED.search(local),
+        "ADDRESS_NUMBERED": numbered,
         "ADDRESS_RANDOM": not (named or fits) and local.isalnum() and _is_random(local, bool(written)),
         "NAME_UNRELATED": name.own and name.own[0].isascii() and not (fits or named),
         "NAME_ONLY_ROLE": name.words and not (name.own or fits),

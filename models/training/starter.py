@@ -1,28 +1,33 @@
-"""The starter: a model from public mail that must be safe at a site it knows nothing of.
+"""Fit the starter: a model from public mail that must be safe at a site it knows nothing of.
 
-Header grams would only name the sources, so it has none. Text grams carry across sites poorly, so they are
-weighed against the signals by their scores on sources that were left out of the fit. Last, the base is set
-so that the good mail of every left-out source stays below the tag threshold.
+The text grams and the 57 Spambase figures are learned. Header grams would only name the sources, so it has none. The signals keep their
+priors: most public mail is old or lacks header fields, and weights fitted to it were measured to catch less
+of a source that was left out. Last, the base is set from scores on sources that the fit had not seen, so
+that about 1% of the most spam-like source of good mail would be tagged.
 """
 
+import re
 from collections import Counter
-from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hamgate.models.columns import Weights
+from hamgate.features.signals import SIGNALS
+from hamgate.models.columns import BASE, NAMED
 from hamgate.models.model import Model
 from hamgate.models.thresholds import TAG_LOG_ODDS
-from hamgate.models.training.blend import Prior, Priors, fit_blend
-from hamgate.models.training.parts import Part, fit_part
+from hamgate.models.training.parts import Fitted, Part, as_weights, design, regress
 from hamgate.models.training.table import Indices, Table, Vector, balanced
 
+INVENTED = "invented"
+"""The source of the good mail in `starter_ham.txt`. It is learned from, and has no say in the base."""
+
 # Public mail has spam in many languages and ham in few. A gram that no ham has would only flag a language.
-_PART = Part("text", 10, least_ham=3)
-_PRIORS = Priors([Prior(0, 1)], Prior(1, 0.1), Prior(0, 0))
-_HAM_COST = 5
-_HAM_QUANTILE = 0.995
-_HEADROOM = 0.5  # In log odds, for good mail that is unlike every source.
+_PART = Part("text", 3, least_ham=3, passes=5, log_ratios=(-3, 3))
+_TEXT_SHARE = 0.5  # A fit to the text is about twice as sure of itself as it proves to be on other sources.
+_EVENNESS = 0.8  # At 0 each message weighs the same, and at 1 each class of each source does.
+_LEAST_SOURCE = 100  # A smaller source is weighed as if it had this many messages.
+_HAM_QUANTILE = 0.99
 
 
 class Sources:
@@ -32,32 +37,43 @@ class Sources:
         self.table = table
         self.source = np.array(table.reporters)
         self.names = frozenset(table.reporters)
-        self._text = cache(self._fit_text)
+        self._texts = design(_PART, table.rows, "full")
 
     def starter(self, without: frozenset[str] = frozenset()) -> Model:
         """Sources in `without` have no say in the fit or in its calibration."""
-        chosen = self._others(without)
-        scores = np.zeros((len(chosen), 1))
-        for name in self.names - without:
-            own = self.source[chosen] == name
-            scores[own, 0] = self.table.scores(self._text(without | {name}), chosen[own])
-        spam, signals = self.table.spam[chosen], self.table.signals(chosen)
-        weight = self._weights(chosen, 0.7) * np.where(spam, 1, _HAM_COST) / len(chosen)
-        blend = fit_blend(_PRIORS, scores, signals, spam, weight)
-        ham, source = blend.scores(scores, signals)[~spam], self.source[chosen][~spam]
-        highest = max(np.quantile(ham[source == name], _HAM_QUANTILE) for name in set(source))
-        shift = TAG_LOG_ODDS - highest - _HEADROOM
-        return Model("full", blend._replace(base=blend.base + shift).fold([self._text(without)]))
+        chosen = np.flatnonzero(~np.isin(self.source, list(without)))
+        weights = as_weights(_PART, "full", self._fit(chosen)) * np.float32(_TEXT_SHARE)
+        weights[NAMED] = [signal.prior for signal in SIGNALS.values()]
+        signals = np.array([weights[self.table.rows[index].signals].sum() for index in chosen])
+        limit = self._limit(chosen, signals + _TEXT_SHARE * self._unseen_scores(chosen))
+        weights[BASE] += TAG_LOG_ODDS - limit
+        return Model("full", weights)
 
-    def _others(self, without: frozenset[str]) -> Indices:
-        return np.flatnonzero(~np.isin(self.source, list(without)))
-
-    def _fit_text(self, without: frozenset[str]) -> Weights:
-        chosen = self._others(without)
-        return fit_part(_PART, self.table, chosen, self._weights(chosen, 0.5))
-
-    def _weights(self, chosen: Indices, evenness: float) -> Vector:
-        """At an evenness of 0 each message weighs the same, and at 1 each class of each source does."""
-        groups = list(zip(self.source[chosen], self.table.spam[chosen], strict=True))
+    def _fit(self, chosen: Indices) -> Fitted:
+        spam = self.table.spam[chosen]
+        groups = list(zip(self.source[chosen].tolist(), spam.tolist(), strict=True))
         sizes = Counter(groups)
-        return balanced(self.table.spam[chosen], np.array([sizes[group] ** -evenness for group in groups]))
+        weights = np.array([max(sizes[group], _LEAST_SOURCE) ** -_EVENNESS for group in groups])
+        return regress(_PART, self._texts[chosen], spam, balanced(spam, weights))
+
+    def _unseen_scores(self, chosen: Indices) -> Vector:
+        """The text's score of each message, by a fit to sources that are no relatives of its own."""
+        fold, scores = _folds(self.source[chosen]), np.zeros(len(chosen))
+        for number in np.unique(fold):
+            scores[fold == number] = self._fit(chosen[fold != number]).scores(
+                self._texts[chosen[fold == number]]
+            )
+        return scores
+
+    def _limit(self, chosen: Indices, scores: Vector) -> float:
+        """The lowest score that nearly all the ham of every source of real mail stays under."""
+        ham = ~self.table.spam[chosen] & (self.source[chosen] != INVENTED)
+        scores, source = scores[ham], self.source[chosen][ham]
+        return max(float(np.quantile(scores[source == name], _HAM_QUANTILE)) for name in set(source))
+
+
+def _folds(source: NDArray[np.str_]) -> Indices:
+    """Relatives, such as `enron1` and `enron2`, start with the same word and are left out together."""
+    names, index = np.unique(source, return_inverse=True)
+    _, family = np.unique([re.split(r"[\d_-]", name)[0] for name in names], return_inverse=True)
+    return family[index]
