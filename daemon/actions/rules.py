@@ -1,99 +1,127 @@
-"""Change allow and block lists and thresholds, and see beforehand what a threshold would do.
+"""List, try out, save and remove the admin's rules. A rule is given as YAML, as it would be in the config.
 
-A scope is an address, a domain, or "*" for the site.
+Saved rules are stored, so they hold on every node. They come after the config's rules, except that one
+with the name of a config rule takes that rule's place. The config file itself is never rewritten.
 """
 
 import time
-from collections.abc import Mapping
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from pydantic import ValidationError
-
-from hamgate.daemon.config.edit import write_thresholds
-from hamgate.daemon.config.settings import OwnThresholds
-from hamgate.daemon.config.values import sender_pattern
-from hamgate.daemon.core.decision import SITE, Action, Bands
+from hamgate.daemon.actions import NotFound
+from hamgate.daemon.actions.previews import Preview, compare_policies
+from hamgate.daemon.actions.thresholds import WEEK as WEEK
+from hamgate.daemon.config.loader import parse_rule
+from hamgate.daemon.config.rules import Rule
 from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.sync import sync_rules
-from hamgate.daemon.store.history import Event
-
-WEEK = 7 * 86400
-Changes = Mapping[str, float | None]
-
-
-class Shift(NamedTuple):
-    """Messages that would get another action."""
-
-    before: Action
-    after: Action
-    messages: int
-    newest: list[Event]
+from hamgate.daemon.policy.decide import Policy
+from hamgate.daemon.policy.rules import REASON_PREFIX
+from hamgate.daemon.store.comparing import Hits
+from hamgate.daemon.store.rules import placed
 
 
-def _pattern(text: str) -> str:
-    try:
-        return sender_pattern(text)
-    except ValueError as error:
-        raise HamgateError(str(error)) from None
+class Listed(NamedTuple):
+    """A rule in force, where it comes from, and how many of last week's messages it applied to."""
+
+    rule: Rule
+    stored: bool
+    in_config: bool
+    hits: int
+    last_hit: float | None
 
 
-def scope_of(installation: Installation, name: str) -> str:
-    return SITE if name == SITE else installation.policy.scope(_pattern(name))
+def parse(text: str) -> Rule:
+    """Raises an error that names the line and the cause."""
+    return parse_rule(text)
 
 
-def set_entry(
-    installation: Installation, scope: str, sender: str, kind: Literal["allow", "block"] | None
-) -> str | None:
-    """Allow, block or (with None) unlist an address or a domain. Returns what was stored before."""
-    previous = installation.store.rules.set_entry(scope_of(installation, scope), _pattern(sender), kind)
+def _in_config(installation: Installation, name: str) -> bool:
+    return any(rule.name.lower() == name.lower() for rule in installation.settings.rules)
+
+
+def listing(installation: Installation) -> list[Listed]:
+    """The rules in the order in which they are tried."""
+    stored, rules = installation.store.rules.rules(), installation.policy.rules
+    hits = installation.store.comparing.hits(time.time() - WEEK, REASON_PREFIX) if rules else {}
+    return [
+        Listed(rule, name in stored, _in_config(installation, name), *hits.get(name, Hits()))
+        for rule in rules
+        for name in [rule.name.lower()]
+    ]
+
+
+def preview(installation: Installation, text: str, before: str | None = None) -> Preview:
+    """What `save` would have changed in last week's mail."""
+    rule = parse(text)
+    return _preview(installation, placed(installation.store.rules.rules(), rule.name, rule.text, before))
+
+
+def preview_removal(installation: Installation, name: str) -> Preview:
+    """What `remove` would have changed in last week's mail."""
+    _stored_text(installation, name)
+    return _preview(installation, placed(installation.store.rules.rules(), name, None, None))
+
+
+def _preview(installation: Installation, rules: dict[str, str]) -> Preview:
+    old = installation.policy
+    new = Policy(installation.settings, {**old.stored, "rules": list(rules.values())})
+    return compare_policies(installation, old, new)
+
+
+def save(installation: Installation, text: str, before: str | None = None) -> str | None:
+    """Add a rule, in front of the stored rule `before` or else last, or replace the one of its name.
+
+    Returns the text that was stored under that name.
+    """
+    rule = parse(text)
+    return _store(installation, rule.name, rule.text, before)
+
+
+def remove(installation: Installation, name: str) -> str:
+    """Returns the rule's text. A config rule that it had replaced applies again."""
+    text = _stored_text(installation, name)
+    _store(installation, name, None, None)
+    return text
+
+
+def move(installation: Installation, name: str, before: str | None) -> None:
+    """Put a stored rule in front of another, or with None last."""
+    if _in_config(installation, name):
+        raise HamgateError(f"the rule {name} has its place in {installation.config.path}; move it there")
+    _store(installation, name, _stored_text(installation, name), before or "")
+
+
+def _store(installation: Installation, name: str, text: str | None, before: str | None) -> str | None:
+    previous = installation.store.rules.set_rule(name, text, before)
     sync_rules(installation.settings, installation.store)
     return previous
 
 
-def _checked(values: Changes) -> None:
-    try:
-        OwnThresholds.model_validate(dict(values))
-    except ValidationError as error:
-        raise HamgateError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+def _stored_text(installation: Installation, name: str) -> str:
+    if text := installation.store.rules.rules().get(name.lower()):
+        return text
+    if _in_config(installation, name):
+        raise HamgateError(f"the rule {name} is in {installation.config.path}; remove it there")
+    raise NotFound(f"no rule is named {one_line(name, 80)}")
 
 
-def set_own_thresholds(installation: Installation, scope: str, values: Changes) -> dict[str, float | None]:
-    """Replace a person's or a domain's thresholds; with none, they inherit. Returns the ones before."""
-    _checked(values)
-    if (scope := scope_of(installation, scope)) == SITE:
-        raise HamgateError("the site's thresholds are in the config file")
-    previous = installation.store.rules.set_thresholds(scope, values)
-    sync_rules(installation.settings, installation.store)
-    return previous
+# The old names, until their callers have moved.
+from types import SimpleNamespace  # noqa: E402
+from typing import Any  # noqa: E402
+
+from hamgate.daemon.actions import lists, thresholds  # noqa: E402
+
+scope_of, set_own_thresholds, set_site_thresholds = lists.scope_of, thresholds.set_own, thresholds.set_site
 
 
-def _site_bands(installation: Installation, changes: Changes) -> Bands:
-    values = {**dict(installation.settings.thresholds), **changes}
-    _checked(values)
-    return Bands(**values)
+def set_entry(installation: Installation, scope: str, sender: str, kind: Any) -> str | None:
+    return lists.set_entry(installation, scope, sender, kind).previous
 
 
-def preview_thresholds(installation: Installation, changes: Changes, *, examples: int = 20) -> list[Shift]:
-    """What other site thresholds would have changed in the last week."""
-    old, new = _site_bands(installation, {}), _site_bands(installation, changes)
-    edges = sorted({0.0, 2.0, *(value for value in (*old, *new) if value is not None)})
-    since = time.time() - WEEK
-    shifts = (
-        Shift(
-            old.action(low), new.action(low), *installation.store.history.between(low, high, since, examples)
-        )
-        for low, high in pairwise(edges)
-        if old.action(low) != new.action(low)
-    )
-    return [shift for shift in shifts if shift.messages]
-
-
-def set_site_thresholds(installation: Installation, changes: Changes) -> dict[str, float | None]:
-    """Edit this node's config file, which the daemon takes up. Returns the values before."""
-    _site_bands(installation, changes)
-    previous = {name: getattr(installation.settings.thresholds, name) for name in changes}
-    write_thresholds(installation.config.path, changes)
-    installation.config.reload()
-    return previous
+def preview_thresholds(installation: Installation, changes: Any, *, examples: int = 20) -> list[Any]:
+    return [
+        SimpleNamespace(**one._asdict(), newest=one.events)
+        for one in thresholds.preview(installation, changes, 0, examples)
+    ]

@@ -1,68 +1,129 @@
-"""`hamgate policy`."""
+"""`hamgate policy`: the lists and thresholds of the site, a domain or a person."""
 
-from typing import Annotated, Literal
+import sys
+from typing import Annotated
 
 import typer
 
-from hamgate.daemon.actions import rules
+from hamgate.daemon.actions import lists
+from hamgate.daemon.actions import thresholds as threshold_actions
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
 from hamgate.daemon.config.values import probability
 from hamgate.daemon.core.decision import SITE
+from hamgate.daemon.installation import Installation
 
 policy = typer.Typer(help="Allow and block lists, and the thresholds of a person or a domain.")
 Scope = Annotated[
     str, typer.Option("--for", metavar="WHO", help="An address or a domain. Default: the site.")
 ]
-Senders = Annotated[list[str], typer.Argument(help="Addresses or domains.")]
+Senders = Annotated[list[str] | None, typer.Argument(help="Addresses or domains.")]
+Message = Annotated[str | None, typer.Option("--message", metavar="ID", help="The sender of this message.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about an entry that covers very many.")]
 Threshold = Annotated[str | None, typer.Option(metavar="PROBABILITY", help="Such as 0.9, or off.")]
 
 
 @policy.command()
 def show(scope: Scope = SITE, config: ConfigOption = None, json: JsonOption = False) -> None:
     """The thresholds in force, and this scope's own entries."""
-    installation = open_installation(config)
-    scope = rules.scope_of(installation, scope)
-    bands, entries = installation.policy.bands(scope)._asdict(), installation.policy.entries(scope)
+    _show(open_installation(config), scope, json)
+
+
+def _show(installation: Installation, scope: str, json: bool) -> None:
+    scope = lists.scope_of(installation, scope)
+    bands, entries = installation.policy.bands(scope)._asdict(), lists.entries(installation, scope)
     if json:
-        emit({"scope": scope, "thresholds": bands, "entries": entries})
-    else:
-        print(", ".join(f"{action} {'off' if value is None else value}" for action, value in bands.items()))
-        for pattern, kind in sorted(entries.items()):
-            print(f"{kind} {pattern}")
+        kinds = {entry.pattern: entry.kind for entry in entries}
+        in_config = [entry.pattern for entry in entries if entry.in_config]
+        emit({"scope": scope, "thresholds": bands, "entries": kinds, "in_config": in_config})
+        return
+    print(", ".join(f"{action} {'off' if value is None else value}" for action, value in bands.items()))
+    for entry in entries:
+        print(f"{entry.kind} {entry.pattern}{'' if entry.stored else ' (in the config)'}")
 
 
-def _set(
-    kind: Literal["allow", "block"] | None, senders: list[str], scope: str, config: ConfigOption, json: bool
+def _confirm(installation: Installation, scope: str, senders: list[str], kind: lists.Kind, yes: bool) -> None:
+    """Check every entry before any is made."""
+    for sender in senders:
+        if (question := lists.question(installation, scope, sender, kind)) and not yes:
+            if not sys.stdin.isatty():
+                fail(f"{sender}: {question} Nothing was changed; add --yes if you mean it.")
+            typer.confirm(f"{question} Really {kind} {sender}?", abort=True, err=True)
+
+
+def _add(
+    kind: lists.Kind,
+    senders: list[str],
+    message: str | None,
+    scope: str,
+    yes: bool,
+    config: ConfigOption,
+    json: bool,
 ) -> None:
     installation = open_installation(config)
+    if not (senders or message):
+        fail("name an address or a domain, or a message with --message")
+    _confirm(installation, scope, senders, kind, yes)
     for sender in senders:
-        if not rules.set_entry(installation, scope, sender, kind) and not kind:
-            fail(f"{sender} is not on a stored list; entries in the config file are changed there")
-    show(scope, config, json)
+        lists.set_entry(installation, scope, sender, kind)
+    if message:
+        scope = lists.scope_of(installation, scope)
+        if scope != SITE and "@" not in scope:
+            fail("with --message, --for names the person who got it")
+        change = lists.list_sender_of(installation, message, kind, None if scope == SITE else scope)
+        scope = change.scope
+        if not change.effective:
+            print(
+                "Nothing authenticated that message, so mail like it will still be filtered.", file=sys.stderr
+            )
+    _show(installation, scope, json)
 
 
 @policy.command()
 def allow(
-    senders: Senders, scope: Scope = SITE, config: ConfigOption = None, json: JsonOption = False
+    senders: Senders = None,
+    message: Message = None,
+    scope: Scope = SITE,
+    yes: Yes = False,
+    config: ConfigOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Always deliver these senders' mail, when it is authenticated."""
-    _set("allow", senders, scope, config, json)
+    _add("allow", senders or [], message, scope, yes, config, json)
 
 
 @policy.command()
 def block(
-    senders: Senders, scope: Scope = SITE, config: ConfigOption = None, json: JsonOption = False
+    senders: Senders = None,
+    message: Message = None,
+    scope: Scope = SITE,
+    yes: Yes = False,
+    config: ConfigOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Always hold these senders' mail."""
-    _set("block", senders, scope, config, json)
+    _add("block", senders or [], message, scope, yes, config, json)
 
 
 @policy.command()
 def remove(
-    senders: Senders, scope: Scope = SITE, config: ConfigOption = None, json: JsonOption = False
+    senders: Annotated[list[str], typer.Argument(help="Addresses or domains.")],
+    scope: Scope = SITE,
+    config: ConfigOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Take senders off the allow or block list."""
-    _set(None, senders, scope, config, json)
+    installation, problems = open_installation(config), []
+    for sender in senders:
+        change = lists.set_entry(installation, scope, sender, None)
+        if change.now:
+            problems.append(
+                f"{sender} is on the {change.now} list in {installation.config.path}; remove it there"
+            )
+        elif not change.previous:
+            problems.append(f"{sender} is not on a list of {'the site' if scope == SITE else change.scope}")
+    if problems:
+        fail("\n".join(problems))
+    _show(installation, scope, json)
 
 
 @policy.command()
@@ -80,8 +141,9 @@ def thresholds(
         values = {action: probability(text) for action, text in given.items() if text is not None}
     except ValueError as error:
         fail(str(error))
+    installation = open_installation(config)
     if scope != SITE:
-        rules.set_own_thresholds(open_installation(config), scope, values)
+        threshold_actions.set_own(installation, scope, values)
     elif values:
-        rules.set_site_thresholds(open_installation(config), values)
-    show(scope, config, json)
+        threshold_actions.set_site(installation, values)
+    _show(installation, scope, json)

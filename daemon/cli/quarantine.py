@@ -1,4 +1,4 @@
-"""`hamgate quarantine`."""
+"""`hamgate quarantine`: list, read, release, delete and undelete held mail, as the admin."""
 
 import sys
 from typing import Annotated
@@ -18,7 +18,6 @@ from hamgate.daemon.cli.common import (
     print_table,
     when,
 )
-from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import percent
 
 quarantine = typer.Typer(help="List, read, release and delete held mail.")
@@ -33,13 +32,22 @@ def list_(
     recipient: history.Field = "",
     subject: history.Field = "",
     limit: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
+    deleted: Annotated[bool, typer.Option("--deleted", help="List what can be undeleted instead.")] = False,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
     """Held mail, newest first, one row for each message and recipient. What is listed may expire."""
-    store = open_installation(config, existing=True).store
+    installation = open_installation(config, existing=True)
     fields = {"sender": sender, "recipient": recipient, "subject": subject}
-    found = store.quarantine.search(" ".join(words or []), owner=None, limit=limit, offset=0, **fields)
+    found = actions.search(
+        installation,
+        " ".join(words or []),
+        owner=None,
+        limit=limit,
+        offset=0,
+        state="deleted" if deleted else "held",
+        **fields,
+    )
     if json:
         for entry in found:
             emit(record_of(entry))
@@ -50,9 +58,10 @@ def list_(
         )
         print_table(["ID", "WHEN", "SPAM", "FROM", "TO", "SUBJECT"], rows)
     else:
-        print("No held mail matches." if words or any(fields.values()) else "No mail is held.")
+        state = "deleted" if deleted else "held"
+        print(f"No {state} mail matches." if words or any(fields.values()) else f"No mail is {state}.")
     sys.stdout.flush()
-    store.quarantine.mark_shown(entry.id for entry in found if entry.shown_at is None)
+    actions.mark_shown(installation, [entry.id for entry in found if entry.shown_at is None])
 
 
 @quarantine.command()
@@ -66,41 +75,46 @@ def show(
     installation = open_installation(config, existing=True)
     entry = actions.waiting(installation, name)
     if raw:
-        sys.stdout.buffer.write(installation.store.quarantine.raw(entry))
+        sys.stdout.buffer.write(actions.raw(installation, entry))
     else:
         history.describe(installation, messages.find(installation, entry.id), json=json, text=True)
-    installation.store.quarantine.mark_shown([entry.id])
+    actions.mark_shown(installation, [entry.id])
 
 
 @quarantine.command()
 def release(
     ids: Ids,
+    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send it here instead.")] = None,
     learn: Annotated[bool, typer.Option(help="Count it as a ham label.")] = True,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Send held mail on to its recipient."""
-    installation, problems = open_installation(config, existing=True), []
-    for name in ids:
-        try:
-            entry = actions.release(installation, name, learn=learn, sync=False).entry
-        except HamgateError as error:
-            problems.append(str(error))
-            continue
+    """Send held mail on to its recipient. One that fails stays held, and does not stop the others."""
+    batch = actions.release_many(open_installation(config, existing=True), ids, to=to, learn=learn)
+    for one in batch.released:
         if json:
-            emit({**record_of(entry), "state": "released"})
+            emit({**record_of(one.entry), "state": "released", "released_to": one.to})
         else:
-            print(f"Released {entry.id} to {entry.recipient}.")
-    installation.sync()
-    if problems:
-        fail("\n".join(problems))
+            print(f"Released {one.entry.id} to {one.to}.")
+    if batch.failed:
+        fail("\n".join(str(failure.error) for failure in batch.failed))
 
 
 @quarantine.command()
 def delete(ids: Ids, config: ConfigOption = None, json: JsonOption = False) -> None:
-    """Delete held mail for good."""
+    """Delete held mail. `undelete` brings it back until it would have expired."""
     for entry in actions.delete(open_installation(config, existing=True), ids):
         if json:
             emit({**record_of(entry), "state": "deleted"})
         else:
             print(f"Deleted {entry.id}, which was for {entry.recipient}.")
+
+
+@quarantine.command()
+def undelete(ids: Ids, config: ConfigOption = None, json: JsonOption = False) -> None:
+    """Hold deleted mail again. `list --deleted` shows its ids."""
+    for entry in actions.undelete(open_installation(config, existing=True), ids):
+        if json:
+            emit({**record_of(entry), "state": "held"})
+        else:
+            print(f"{entry.id} is held again for {entry.recipient}.")

@@ -34,10 +34,10 @@ class Policy:
     def __init__(self, settings: Settings, stored: Mapping[str, Any] | None = None) -> None:
         """`stored` is the store's `Rules.snapshot()`."""
         self.stored = stored = stored or {}
-        self._aliases = {k: (v,) if isinstance(v, str) else v for k, v in settings.aliases.items()}
+        self._aliases = settings.aliases
         self._readers: Mapping[str, str] = stored.get("readers", {})
         self._nobody_to_tell = bool(settings.next_hop and not settings.domains)
-        self.rules = in_order(getattr(settings, "rules", ()), stored.get("rules", ()))
+        self.rules = in_order(settings.rules, stored.get("rules", ()))
         self._rule_set = compiled(self.rules) if self.rules else None
         self._admin_rules = {rule.name for rule in self.rules if rule.admin_releases}
         self.site_bands = Bands(**dict(settings.thresholds))

@@ -2,10 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Integer, Table, Text
 
-from hamgate.daemon.store.schema import held, metadata
-
-if "changed_by" not in held.c:
-    held.append_column(Column("changed_by", Text, nullable=False))
+from hamgate.daemon.store.schema import metadata
 
 # Allow and block entries, and thresholds, that people set for a scope: an address, a domain or "*".
 list_entries = Table(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from hamgate.daemon.actions import rules
+from hamgate.daemon.actions import lists, thresholds
 from hamgate.daemon.config.loader import parse_settings
 from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.core.envelope import Envelope
@@ -122,6 +122,6 @@ def test_lists_and_thresholds_from_the_command_line(make_daemon):
     daemon.run("policy", "thresholds", "--tag", "0.6")
     assert "tag: 0.6" in daemon.config.read_text()
     with pytest.raises(HamgateError, match="out of order"):
-        rules.set_site_thresholds(daemon.installation, {"tag": 0.9, "quarantine": 0.1})
+        thresholds.set_site(daemon.installation, {"tag": 0.9, "quarantine": 0.1})
     with pytest.raises(HamgateError, match="expected an address or a domain"):
-        rules.set_entry(daemon.installation, "*", "<>", "allow")
+        lists.set_entry(daemon.installation, "*", "<>", "allow")
