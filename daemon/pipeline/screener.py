@@ -19,7 +19,8 @@ from hamgate.daemon.learning.loading import load_live
 from hamgate.daemon.pipeline.deadline import Overdue
 from hamgate.daemon.pipeline.ids import new_id
 from hamgate.daemon.pipeline.screened import Screened
-from hamgate.daemon.policy.decide import Case, Policy
+from hamgate.daemon.policy.case import Case
+from hamgate.daemon.policy.decide import Policy
 from hamgate.features import Context, Mail, parse
 from hamgate.models import Model, ModelError
 

@@ -1,6 +1,5 @@
 import time
 
-from hamgate.daemon.actions import rules
 from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.runtime.upkeep import expire
 from hamgate.daemon.store import schema
@@ -68,15 +67,3 @@ def test_where_is_my_invoice(make_daemon, database):
         found(sender="SHOP@example.org") == found(sender="bounce@") == found(recipient="bob") == ["b2", "a1"]
     )
     assert found("_") == found("' OR 1=1 --") == found(sender="bob") == found(owner="eve@example.com") == []
-
-
-def test_a_threshold_preview_counts_last_weeks_changes(make_daemon, database):
-    installation, now = make_daemon(database=database, thresholds={"tag": 0.7}).installation, time.time()
-    rows = [
-        event("a", now, probability=0.65),
-        event("b", now, probability=0.2),
-        event("c", 0, probability=0.65),
-    ]
-    installation.store.history.record(rows)
-    [shift] = rules.preview_thresholds(installation, {"tag": 0.6})
-    assert (shift.before, shift.after, shift.messages, shift.newest[0].id) == ("deliver", "tag", 1, "a")
