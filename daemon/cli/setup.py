@@ -7,10 +7,12 @@ import typer
 
 from hamgate.daemon.admin.setup import dovecot, exim, postfix
 from hamgate.daemon.admin.setup.script import Setup
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, load_settings
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, load_settings
+from hamgate.daemon.cli.dkim import dkim
 from hamgate.daemon.config.loader import ConfigFile
 
-setup = typer.Typer(help="Print the configuration for Postfix, Exim, Dovecot or systemd. It changes nothing.")
+setup = typer.Typer(help="Print the configuration for Postfix, Exim, Dovecot or systemd, or make a DKIM key.")
+setup.command("dkim")(dkim)
 
 FolderOption = Annotated[Path, typer.Option("--dir", metavar="FOLDER", help="Where its configuration is.")]
 
@@ -27,14 +29,22 @@ def postfix_(
     before_queue: Annotated[
         bool, typer.Option("--before-queue/--after-queue", help="Before the queue, spam can be refused.")
     ] = False,
+    milter: Annotated[
+        bool, typer.Option("--milter", help="Filter incoming mail as a milter, which can also refuse spam.")
+    ] = False,
     service: Annotated[
-        str | None, typer.Option(metavar="NAME/TYPE", help="The smtpd in master.cf, if not that of port 25.")
+        list[str] | None,
+        typer.Option(metavar="NAME/TYPE", help="An smtpd in master.cf, if not that of port 25."),
     ] = None,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """A shell script that sends incoming mail through hamgate and back."""
-    _show(postfix.postfix(load_settings(config), before_queue=before_queue, service=service), json)
+    """A shell script that sends Postfix's mail through hamgate."""
+    if milter and before_queue:
+        fail("choose one of --milter and --before-queue")
+    mode: postfix.Mode = "milter" if milter else "before-queue" if before_queue else "after-queue"
+    file = ConfigFile(config)
+    _show(postfix.postfix(file.settings, mode, service or (), file.path.absolute()), json)
 
 
 @setup.command("exim")

@@ -17,11 +17,12 @@ def make_filter(make_daemon):
 
     def make(**settings):
         usual = {"next_hop": f"smtp://127.0.0.1:{free_port()}", "thresholds": {"tag": 1, "quarantine": 1}}
+        usual["milter"] = {"listen": f"127.0.0.1:{free_port()}"}
         return make_daemon(**{**usual, **settings})
 
     return make
 
 
-@pytest.fixture(params=["--after-queue", "--before-queue"])
+@pytest.fixture(params=["--after-queue", "--before-queue", "--milter"])
 def mode(request):
     return request.param

@@ -9,7 +9,7 @@ from tests.support import dkim
 from tests.support.extremes import of_size
 from tests.support.messages import ham, spam
 from tests.support.postfix import SIZE_LIMIT
-from tests.support.waiting import until
+from tests.support.waiting import free_port, until
 
 AWKWARD = f".profile\n..x\n.\n{'a' * 1500}\ntrailing space \nGrüße"
 TAG_ONLY = {"tag": 1, "quarantine": None}
@@ -27,7 +27,9 @@ def test_mail_flows_and_signatures_survive_relay_and_release(postfix, make_filte
     assert arrived.endswith(good) and dkim.verifies(arrived)
     assert message_from_bytes(arrived)["X-Spam-Status"].startswith("No")
     assert hop.wait_for("cy@example.com").data == arrived
-    assert re.search(r"from-hamgate/smtpd.*orig_client=unknown\[127.0.0.1\]", postfix.log), "no XFORWARD"
+    assert arrived.count(b"X-Hamgate:") == 1
+    if mode != "--milter":
+        assert re.search(r"from-hamgate/smtpd.*orig_client=unknown\[127.0.0.1\]", postfix.log), "no XFORWARD"
 
     assert postfix.send(bad, ["held@example.com", "tagged@example.com"]) == 250
     tagged = hop.wait_for("tagged@example.com").data
@@ -51,9 +53,21 @@ def test_mail_flows_and_signatures_survive_relay_and_release(postfix, make_filte
     largest = _largest_that_postfix_takes(postfix)
     assert hop.wait_for("large@example.com").data.endswith(largest[largest.index(b"\r\n\r\n") :])
     postfix.drain()
-    assert not hop.to("ann@example.org")
-    findings = daemon.json("doctor", env=postfix.env)
-    assert f"{SIZE_LIMIT} bytes" in next(f["text"] for f in findings if f["check"] == "size")
+    assert not hop.to("ann@example.org"), "something bounced"
+
+    delivered = len(hop.messages)
+    findings = {finding["check"]: finding for finding in daemon.json("doctor", env=postfix.env)}
+    assert f"{SIZE_LIMIT} bytes" in findings["size"]["text"]
+    assert findings["probe"]["level"] == "ok" and len(hop.messages) == delivered
+    assert findings.keys().isdisjoint(["twice", "outgoing", "bounces"])
+
+    daemon.run("setup", "dkim", "example.com", "--ed25519")
+    letter = ham(author="bob@example.com")
+    until(lambda: postfix.submit(letter) and b"DKIM-Signature" in hop.messages[-1].data, "the new key", 20)
+    postfix.sendmail(letter, "local@example.org")
+    assert postfix.submit(letter, "user@example.org") == 250
+    for recipient in "local@example.org", "user@example.org":
+        assert hop.wait_for(recipient).data.count(b"DKIM-Signature:") == 1
 
 
 def _largest_that_postfix_takes(postfix):
@@ -64,71 +78,130 @@ def _largest_that_postfix_takes(postfix):
     raise AssertionError("it takes nothing")
 
 
-def test_one_line_backs_it_out_even_with_mail_waiting(postfix, make_filter, hop, mode):
-    back_out = postfix.install(make_filter(domains=["example.com"]), mode)
-    postfix.start()
+def test_one_line_removes_all_that_was_added_and_names_the_mail_still_held(postfix, make_filter, hop, mode):
+    postfix.shell(
+        f"postconf -P {postfix.service}/smtpd_milters=; postconf -e 'transport_maps = inline:{{ a=b: }}'"
+    )
+    before, daemon = postfix.configuration, make_filter().start()
+    back_out = postfix.install(daemon, mode)
+    assert postfix.start().send(spam()) == 250
+    [held] = until(daemon.held, "the spam")
+    postfix.drain()
+    daemon.kill()
     if mode == "--after-queue":
         assert postfix.send(ham(), "waiting@example.com") == 250
         until(lambda: "status=deferred" in postfix.log, "the deferral")
     else:
         assert postfix.send(ham(), "waiting@example.com") == 451
-    postfix.shell(back_out)
-    if mode == "--before-queue":
+    assert held.id in postfix.shell(back_out).stdout
+    assert postfix.configuration == before and not list(postfix.folder.glob("etc/*hamgate*"))
+    if mode != "--after-queue":
         until(lambda: postfix.send(ham(), "waiting@example.com") == 250, "the reload")
     assert b"X-Hamgate" not in hop.wait_for("waiting@example.com").data
 
 
-def test_before_the_queue_spam_is_refused_and_submission_is_left_alone(postfix, make_filter, hop):
+@pytest.mark.parametrize("mode", ["--before-queue", "--milter"])
+def test_spam_is_refused_but_never_that_of_sendmail(postfix, make_filter, hop, mode):
     daemon = make_filter(thresholds={"tag": 1, "quarantine": 1, "reject": 1}).start()
-    postfix.install(daemon, "--before-queue")
-    postfix.start()
-    assert postfix.send(spam()) == 550
-    assert postfix.send(spam(), port=postfix.submission_port) == 250
-    assert b"X-Hamgate" not in hop.wait_for("bob@example.com").data
+    postfix.install(daemon, mode)
+    assert postfix.start().send(spam()) == 550
+    postfix.sendmail(spam(), "cy@example.com")
     postfix.drain()
-    assert len(hop.messages) == 1
+    assert (
+        "status=bounced" not in postfix.log
+        and "milter-reject: END-OF-MESSAGE from localhost" not in postfix.log
+    )
+    assert not hop.to("bob@example.com") and (hop.to("cy@example.com") or daemon.held())
+
+
+def test_mail_for_a_removed_mailbox_stays_held_and_goes_to_the_admins_digest(postfix, make_filter, hop, mode):
+    def mailboxes(*names):
+        table = ", ".join(f"{name}@example.com=ok" for name in names)
+        postfix.shell(f"postconf -e 'relay_recipient_maps = inline:{{ {table} }}'")
+
+    mailboxes("postmaster", "anna", "carl")
+    postfix.install(daemon := make_filter().start(), mode)
+    assert postfix.start().send(spam("For two leavers"), ["anna@example.com", "carl@example.com"]) == 250
+    until(lambda: len(daemon.held()) == 2, "the spam")
+    mailboxes("postmaster")
+    postfix.shell("postfix reload")
+    until(lambda: postfix.send(ham(), "anna@example.com") == 550, "the reload")
+    postfix.drain()
+    hop.messages.clear()
+
+    assert daemon.run("quarantine", "release", daemon.held()[0].id, check=False).returncode == 1
+    daemon.run("digest", check=False)
+    assert b"For two leavers" in hop.wait_for("postmaster@example.com").data
+    postfix.drain()
+    assert len(daemon.held()) == 2 and [message.to for message in hop.messages] == [
+        ["postmaster@example.com"]
+    ]
 
 
 def test_the_bot_is_reached_from_every_port(postfix, make_filter, mode):
-    daemon = make_filter(domains=["example.com"]).start()
+    daemon = make_filter().start()
     postfix.shell("postconf -e 'relay_recipient_maps = inline:{ bob@example.com=ok }'")
     postfix.install(daemon, mode)
     postfix.start()
     assert postfix.send(ham(), "nobody@example.com") == 550
     for port in postfix.port, postfix.submission_port:
         assert postfix.send(ham(body="help"), "hamgate@example.com", port=port) == 250
-    until(lambda: daemon.log.count("mail for the bot") == 2, "both letters")
+    postfix.sendmail(ham(body="help"), "hamgate-ham@example.com")
+    until(lambda: len(re.findall("mail for the bot from <[^>]*>\n", daemon.log)) == 3, "the letters")
 
 
-def test_the_script_finds_port_25_and_can_be_run_again(postfix, make_filter):
+def test_the_script_finds_port_25_and_can_be_run_again_in_any_mode(postfix, make_filter):
     """Postfix is not started here."""
-    daemon = make_filter(domains=["example.com"])
-    after, before = (
-        daemon.run("setup", "postfix", mode).stdout for mode in ("--after-queue", "--before-queue")
+    daemon = make_filter()
+    after, before, milter = (
+        daemon.run("setup", "postfix", mode).stdout
+        for mode in ("--after-queue", "--before-queue", "--milter")
     )
     assert "--service" in postfix.shell(after, check=False).stderr
     postfix.shell(
         "postconf -M 'smtp/inet=smtp inet n - n - 1 postscreen' 'smtpd/pass=smtpd pass - - n - - smtpd'"
+        " 'submission/inet=submission inet n - n - - smtpd -o smtpd_milters='"
     )
     postfix.shell(after)
-    first = postfix.shell("postconf -n; postconf -M").stdout
+    first = postfix.configuration
     assert postfix.shell("postconf -Ph smtpd/pass/content_filter").stdout.startswith("hamgate:")
+    assert "inet:" in postfix.shell("postconf -Pxh submission/inet/smtpd_milters").stdout
     postfix.shell(before)
     assert "content_filter" not in postfix.shell("postconf -M smtpd/pass").stdout
     postfix.shell(after)
-    assert postfix.shell("postconf -n; postconf -M").stdout == first
+    assert postfix.configuration == first
+    postfix.shell(milter)
+    assert "-o" not in postfix.shell("postconf -M smtpd/pass").stdout
 
 
-@pytest.mark.parametrize(
-    ("setting", "option", "cause"),
-    [
-        ("content_filter = amavis:[127.0.0.1]:10024", "--after-queue", "Remove content_filter"),
-        ("smtpd_milters = unix:/run/opendkim.sock", "--before-queue", "smtpd_milters would see no message"),
-    ],
-)
-def test_another_filter_is_never_switched_off(postfix, make_filter, setting, option, cause):
-    before = postfix.shell(f"postconf -e '{setting}'; postconf -M").stdout
-    script = make_filter().run("setup", "postfix", option, "--service", postfix.service).stdout
-    done = postfix.shell(script, check=False)
-    assert done.returncode == 1 and cause in done.stderr
-    assert postfix.shell("postconf -M").stdout == before
+def test_the_script_stops_and_changes_nothing_where_it_would_break_something(postfix, make_filter):
+    daemon, etc = make_filter(next_hop=f"smtp://127.0.0.1:{(back := free_port())}"), postfix.folder / "etc"
+    (etc / "harmless").write_text("# a.example HOLD\nb.example REJECT the filter will discard this\n")
+    (etc / "access").write_text("b.example OK\r\nc.example\tdiscard silently\r\n")
+    (etc / "patterns").write_text("/^a b@/ HOLD\n")
+    postfix.shell(f"postmap {etc}/access {etc}/harmless")
+    scripts = {
+        mode: daemon.run("setup", "postfix", f"--{mode}", "--service", postfix.service).stdout
+        for mode in ("after-queue", "before-queue", "milter")
+    }
+    check = "postconf -e 'smtpd_sender_restrictions = check_sender_access"
+    original = {file: file.read_text() for file in etc.glob("*.cf")}
+    for mode, change, cause in (
+        ("after-queue", "postconf -e content_filter=amavis:[127.0.0.1]:10024", "Remove content_filter"),
+        ("milter", "postconf -e receive_override_options=no_milters", "Remove receive_override_options"),
+        ("before-queue", "postconf -e smtpd_milters=unix:/run/opendkim.sock", "would see no message"),
+        ("before-queue", f"{check} hash:$config_directory/access'", "c.example"),
+        ("before-queue", f"{check} regexp:{etc}/patterns'", "HOLD"),
+        ("before-queue", f"{check} inline:{{ a.example=DISCARD }}'", "DISCARD"),
+        ("after-queue", f"postconf -M 'localhost:{back}/inet=localhost:{back} inet n - n - - smtpd'", "port"),
+        ("milter", f"postconf -M '{daemon.port}/inet={daemon.port} inet n - n - - smtpd'", "port"),
+    ):
+        postfix.shell(change)
+        before = [file.read_text() for file in original]
+        done = postfix.shell(scripts[mode], check=False)
+        assert done.returncode == 1 and cause in done.stderr, change
+        assert [file.read_text() for file in original] == before
+        for file, text in original.items():
+            file.write_text(text)
+    postfix.shell(f"{check} hash:{etc}/harmless'")
+    postfix.shell(scripts["before-queue"])

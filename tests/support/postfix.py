@@ -1,7 +1,8 @@
 """A real Postfix in a scratch folder, on loopback. It needs root.
 
 It takes mail for example.com on `port` and on `submission_port`, and sends all that leaves it, bounces
-too, to the given port. It asks DNS nothing, and tries deferred mail again every second.
+too, to the given port. It asks DNS nothing, and tries deferred mail again every second. A client may say
+who it is with XCLIENT, so `client=` and `login=` stand for mail from outside and from a user.
 """
 
 import os
@@ -41,6 +42,7 @@ smtp_dns_support_level = disabled
 smtp_line_length_limit = 0
 message_size_limit = {size}
 in_flow_delay = 0
+smtpd_authorized_xclient_hosts = 127.0.0.1
 notify_classes =
 queue_run_delay = 1s
 minimal_backoff_time = 1s
@@ -48,7 +50,7 @@ maximal_backoff_time = 1s
 """
 _MASTER = """
 127.0.0.1:{port} inet n - n - - smtpd
-127.0.0.1:{submission_port} inet n - n - - smtpd
+127.0.0.1:{submission_port} inet n - n - - smtpd -o mynetworks=127.0.0.1
 pickup unix n - n 1 1 pickup
 cleanup unix n - n - 0 cleanup
 qmgr unix n - n 1 1 qmgr
@@ -101,7 +103,7 @@ class Postfix:
     def install(self, daemon, *options):
         """Runs what `hamgate setup postfix` prints. Returns the line in it that backs it out."""
         script = daemon.run("setup", "postfix", "--service", self.service, *options).stdout
-        warnings = self.shell(script).stderr
+        warnings = self.shell(script).stderr + self.shell("postconf -n").stderr
         assert not warnings, warnings
         return script.partition("To back out:\n#")[2].partition("\n")[0]
 
@@ -115,14 +117,28 @@ class Postfix:
             return (self.folder / "log").read_text(errors="replace")
         return ""
 
-    def smtp(self, port=None):
-        client = smtplib.SMTP("127.0.0.1", port or self.port, "client.test", timeout=120)
-        client.ehlo()
-        return client
+    def smtp(self, port=None, client=None, login=None):
+        session = smtplib.SMTP("127.0.0.1", port or self.port, "client.test", timeout=120)
+        session.ehlo()
+        if claims := [f"{name}={value}" for name, value in (("ADDR", client), ("LOGIN", login)) if value]:
+            assert session.docmd("XCLIENT", " ".join(claims))[0] == 220
+            session.ehlo()
+        return session
 
-    def send(self, raw, to="bob@example.com", sender="ann@example.org", port=None):
-        with self.smtp(port) as client:
+    def send(self, raw, to="bob@example.com", sender="ann@example.org", port=None, **who):
+        with self.smtp(port, **who) as client:
             return send(client, raw, to, sender)
+
+    def submit(self, raw, to="ann@example.org", sender="bob@example.com"):
+        """As a user who has logged in."""
+        return self.send(raw, to, sender, self.submission_port, login=sender)
+
+    def sendmail(self, raw, to="ann@example.org", sender="bob@example.com"):
+        subprocess.run(["sendmail", "-if", sender, to], input=raw, env=self.env, check=True)
+
+    @property
+    def configuration(self):
+        return self.shell("postconf -n; postconf -M").stdout
 
     def queued(self):
         """A queue file is made executable once it is complete."""

@@ -13,7 +13,7 @@ _BACK_OUT = "systemctl disable --now hamgate"
 _UNIT = """\
 # useradd --system --shell /usr/sbin/nologin {user}
 # install -d -o {user} -g {user} -m 700 {state_dir}
-# Save this as /etc/systemd/system/hamgate.service, then: systemctl enable --now hamgate
+{own_config}# Save this as /etc/systemd/system/hamgate.service, then: systemctl enable --now hamgate
 
 [Unit]
 Description=hamgate spam filter
@@ -28,6 +28,8 @@ Restart=always
 RestartSec=1
 # Only the supervisor is signalled; it lets the workers finish the mail in flight.
 KillMode=mixed
+# The first start after an upgrade may have a large store to migrate.
+TimeoutStartSec=1h
 TimeoutStopSec={stop_seconds}
 UMask=0077
 
@@ -65,8 +67,8 @@ def systemd(config: ConfigFile, user: str = "hamgate") -> Setup:
     if not config.exists:
         raise HamgateError("a service needs a config file: name it with --config")
     settings, hop = config.settings, config.settings.hop
-    listeners = [at for at in (settings.listen, settings.lmtp.listen, settings.spamd.listen) if at]
-    listeners += [settings.web.listen] if settings.web.listen else []
+    sections = settings, settings.lmtp, settings.spamd, settings.milter, settings.web
+    listeners = [section.listen for section in sections if section.listen]
     sockets = {Path(at.host).parent for at in listeners if at.port is None}
     runtime = {folder for folder in sockets if folder.parent in (Path("/run"), Path("/var/run"))}
     # The console saves thresholds by replacing the config file.
@@ -79,6 +81,7 @@ def systemd(config: ConfigFile, user: str = "hamgate") -> Setup:
     command = [sys.executable, "-P", "-m", "hamgate", "serve", "--config", str(config.path)]
     text = _UNIT.format(
         user=_word(user),
+        own_config=_own_config(config.path.resolve(), user),
         state_dir=quoted(settings.state_dir),
         command=" ".join(_word(word.replace("$", "$$")) for word in command),
         stop_seconds=DRAIN_SECONDS + 30,
@@ -90,12 +93,19 @@ def systemd(config: ConfigFile, user: str = "hamgate") -> Setup:
     return Setup(text, _BACK_OUT)
 
 
+def _own_config(file: Path, user: str) -> str:
+    """The console saves thresholds by replacing the file. A folder shared with others is left alone."""
+    if file.parent.name != "hamgate" or file.parent.parent == Path("/home") or not str(file).isprintable():
+        return ""
+    return f"# chown {quoted(user)} {quoted(file.parent)} {quoted(file)}  # for saving thresholds\n"
+
+
 def _any_under(paths: Iterable[Path], *roots: str) -> bool:
     return any(path.is_relative_to(root) for path in paths for root in roots)
 
 
 def _word(text: str) -> str:
-    """systemd.syntax(7), and specifiers from systemd.unit(5)."""
+    """Quote a word by systemd.syntax(7), and escape the specifiers of systemd.unit(5)."""
     if not text.isprintable():
         raise HamgateError(f"a unit cannot hold {text!r}")
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")

@@ -1,0 +1,12 @@
+remove_hamgate
+apply
+if [ -n "$queued" ]; then # Queued mail remembers its filter.
+  postsuper -r ALL incoming active deferred
+  if [ -n "$(find "$(postconf -h queue_directory)/hold" -type f 2>/dev/null)" ]; then
+    echo "Free the mail in Postfix's hold queue with postsuper -r, not -H: it may still name hamgate."
+  fi
+fi
+rm "$etc/hamgate-back-out"
+echo "Postfix no longer uses hamgate. What hamgate still holds is listed below."
+echo "To release it, set next_hop to a port on which Postfix takes mail, such as smtp://127.0.0.1:25."
+list_held || echo "It could not be listed from here: run 'hamgate quarantine list' where hamgate is."

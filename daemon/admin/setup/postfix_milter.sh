@@ -1,0 +1,18 @@
+# The milter comes after the site's own, for sendmail and for every smtpd that runs milters.
+lacks_ours() { ! get -hx "$@" | grep -qF "$milter"; }
+conf -e "hamgate_milter = $milter"
+case $(get -h smtpd_milters) in
+  *non_smtpd_milters*) lists="non_smtpd_milters smtpd_milters";;
+  *) lists="smtpd_milters non_smtpd_milters";;
+esac
+for name in $lists; do
+  if lacks_ours $name; then conf -e "$name = $(get -h $name | sed 's/.$/&, /')\$hamgate_milter"; fi
+done
+get -P '*/*/smtpd_milters' > "$draft/options"
+while read -r key _ value; do
+  case $key in
+    *submission*/inet/* | *smtps/inet/* | *587/inet/* | *465/inet/*) ;;
+    *) [ -n "$value" ] || echo "$fronts " | grep -qF " ${key%/*} " || continue;;
+  esac
+  if lacks_ours -P "$key"; then conf -P "$key=$(echo "${value:+$value,}" | tr -s ' ,' ,)\$hamgate_milter"; fi
+done < "$draft/options"
