@@ -45,9 +45,13 @@ def next_hop(settings: Settings) -> Finding:
         if settings.hop.protocol != "maildir":
             asyncio.run(extensions_of_hop(settings))
     except HopError as error:
-        advice = "Start it, or correct next_hop and relay. Until then mail is deferred."
-        return Finding("next_hop", "problem", f"{settings.hop} is unavailable: {error}.", advice)
+        return hop_is_down(settings, error)
     return Finding("next_hop", "ok", f"{settings.hop} takes mail.")
+
+
+def hop_is_down(settings: Settings, error: HopError) -> Finding:
+    advice = "Start it, or correct next_hop and relay. Until then mail is deferred."
+    return Finding("next_hop", "problem", f"The next hop, {settings.hop}, is unavailable: {error}.", advice)
 
 
 async def extensions_of_hop(settings: Settings) -> dict[str, str]:

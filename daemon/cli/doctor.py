@@ -17,6 +17,7 @@ def doctor(
         str | None,
         typer.Option(metavar="HOST:PORT", help="The server in front, unless it is a local Postfix."),
     ] = None,
+    probe: Annotated[bool, typer.Option(help="Send a message through the server in front.")] = True,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -25,7 +26,7 @@ def doctor(
         endpoint = TypeAdapter[Listen](Listen).validate_python(front)
     except ValidationError:
         fail("--front: expected HOST:PORT")
-    findings = examine(ConfigFile(config), endpoint)
+    findings = examine(ConfigFile(config), endpoint, send_probe=probe)
     for finding in findings:
         if json:
             emit(finding._asdict())

@@ -1,5 +1,7 @@
 """`hamgate serve`."""
 
+import shlex
+import sys
 from collections.abc import Mapping
 
 from hamgate.daemon.cli.common import ConfigOption
@@ -8,7 +10,7 @@ from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.core import logs
 from hamgate.daemon.runtime.supervisor import Supervisor
 
-_TITLES = {"listen": "SMTP", "lmtp.listen": "LMTP", "spamd.listen": "spamd"}
+_TITLES = {"listen": "SMTP", "lmtp.listen": "LMTP", "spamd.listen": "spamd", "milter.listen": "Milter"}
 _FIRST_MESSAGE = (
     "python3 -c \"import smtplib; smtplib.SMTP('{host}', {port})"
     ".sendmail('me@example.org', 'you@example.com', 'Subject: Hello\\n\\nA first message.')\""
@@ -32,9 +34,10 @@ def _welcome(file: ConfigFile, endpoints: Mapping[str, Endpoint]) -> str:
         ("Config", str(file.path) if file.exists else f"the defaults (there is no {file.path})"),
     ]
     if web := endpoints.get("web.listen"):
-        rows.append(
-            ("Console", f"{'http://' if web.port else ''}{web} (`hamgate console` prints a sign-in link)")
-        )
+        command = [sys.executable, "-m", "hamgate", "console"]
+        command += ["--config", str(file.path)] if file.exists else []
+        rows.append(("Console", f"{'http://' if web.port else ''}{web}"))
+        rows.append(("Sign in", f"run `{shlex.join(command)}` for a link"))
     lines = [f"hamgate is ready{' in shadow mode' if settings.shadow else ''}."]
     lines += [f"  {title:9}{value}" for title, value in rows]
     if (smtp := endpoints.get("listen")) and smtp.port and not settings.next_hop:

@@ -83,6 +83,10 @@ def make_folder(folder: Path) -> None:
 
 
 def write_whole(path: Path, *pieces: bytes | memoryview, scratch: Path | None = None) -> None:
+    write_pieces(path, pieces, scratch=scratch)
+
+
+def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], *, scratch: Path | None = None) -> None:
     """Put a synced file in place, by way of a temporary one in `scratch` or beside it."""
     descriptor, temporary = tempfile.mkstemp(dir=scratch or path.parent, prefix=_UNFINISHED)
     try:

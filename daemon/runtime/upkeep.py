@@ -1,19 +1,15 @@
-"""The daemon's own chores: retraining, expiry, and keeping this node in step with the store."""
+"""The daemon's own chores: its scheduled jobs, following changes in the store, and watching its health."""
 
 import logging
-import threading
 import time
 
 from hamgate.daemon.actions import health, models
 from hamgate.daemon.actions.jobs import Job
 from hamgate.daemon.admin.backup import remove_unfinished
 from hamgate.daemon.core.counters import Counters
-from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import stamp_of
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.learning.retrain import TRAINED, label_state
-from hamgate.daemon.learning.sync import RETRAIN_WANTED
-from hamgate.daemon.store import labels, rules, schema_learning
+from hamgate.daemon.store import labels, rules
 from hamgate.daemon.store.alerts import QUIET_SECONDS
 from hamgate.daemon.store.models import CHANGES
 
@@ -24,28 +20,11 @@ WATCH_SECONDS = 30
 
 def jobs(installation: Installation) -> list[Job]:
     return [
-        Job("retrain", installation.settings.retrain.schedule, retrain_if_news),
+        *models.jobs(installation),
         Job("expire", "@every 10m", expire, deletes=True),
         Job("recover releases", "@every 15s", lambda installation: installation.store.quarantine.recover()),
         Job("index", "@every 1m", lambda installation: installation.store.history.blooms.update()),
     ]
-
-
-def retrain_if_news(installation: Installation) -> None:
-    """Without new labels a refit would repeat the last one, or undo a rollback."""
-    trained = installation.store.shared.texts(TRAINED).get("")
-    if any(installation.store.labels.counts()) and trained != label_state(
-        installation.settings, installation.store
-    ):
-        _retrain(installation)
-
-
-def _retrain(installation: Installation) -> None:
-    try:
-        version = models.retrain(installation)
-        log.info("model %d %s: %s", version.id, version.status, version.reason)
-    except HamgateError as error:
-        log.error("%s", error)
 
 
 def expire(installation: Installation) -> None:
@@ -54,9 +33,9 @@ def expire(installation: Installation) -> None:
         log.info("%d held messages expired", count)
     store.history.expire(now - keep.history_days * DAY, now - min(keep.copy_days, keep.history_days) * DAY)
     store.alerts.expire(now - keep.history_days * DAY)
+    store.correspondents.expire(installation.settings.outgoing)
+    store.reputation.expire(now - keep.history_days * DAY)
     remove_unfinished(installation)
-    if keep.label_days:
-        store.labels.remove(schema_learning.labels.c.at < now - keep.label_days * DAY)
 
 
 class Follower:
@@ -69,13 +48,10 @@ class Follower:
 
     def step(self) -> None:
         installation, settings = self._installation, self._installation.settings
-        keys = (RETRAIN_WANTED, labels.LAST, labels.REWRITES, CHANGES, rules.CHANGES)
-        numbers = installation.store.shared.numbers(*keys)
+        numbers = installation.store.shared.numbers(labels.LAST, labels.REWRITES, CHANGES, rules.CHANGES)
         state = numbers, settings.scoring, stamp_of(settings.live_model_file), stamp_of(settings.rules_file)
         if state != self._seen:
             installation.sync()
-            if numbers[0] and installation.store.shared.claim("job:retrain-wanted", numbers[0]):
-                threading.Thread(target=_retrain, args=[installation], daemon=True).start()
             self._seen = state
         if not self._checked:
             if count := installation.store.quarantine.set_aside_damaged():

@@ -1,19 +1,21 @@
-"""/metrics and /healthz. They hold counts only, and still answer while the store is down."""
+"""/metrics and /healthz. They hold only counts and flags, and still answer while the store is down."""
 
+import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from hamgate.daemon.actions import models
+from hamgate.daemon.actions import health, models
 from hamgate.daemon.core.counters import FAULTS, OUTCOMES, Counters
 from hamgate.daemon.core.decision import ACTIONS
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.listeners.clients import is_trusted
 from hamgate.daemon.store.database import StoreError
 from hamgate.daemon.web import access, api
-from hamgate.daemon.web.threads import SITE, blocking
+from hamgate.daemon.web.threads import INSTALLATION, blocking
 
 COUNTERS = web.AppKey("counters", Counters)
 _SECRETS = web.AppKey("scraping secrets", list[str])
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class _Collector:
+    """Reads the shared counters and the store for prometheus_client."""
+
     def __init__(self, installation: Installation, counters: Counters) -> None:
         self._installation, self._counters = installation, counters
 
@@ -77,7 +81,7 @@ class _Collector:
 
 def _may_scrape(request: web.Request) -> bool:
     """Behind a proxy every client looks local, so there the token is always needed."""
-    installation = request.app[SITE]
+    installation = request.app[INSTALLATION]
     direct = not installation.settings.web.url and not any(name in request.headers for name in _PROXIED)
     if direct and (not request.remote or is_trusted(request.remote, installation.settings.trusted_networks)):
         return True
@@ -85,40 +89,49 @@ def _may_scrape(request: web.Request) -> bool:
 
 
 def _scraping_secrets(request: web.Request) -> list[str]:
-    """As last read, if the store is down: that is when the metrics matter most."""
-    installation, known = request.app[SITE], request.app[_SECRETS]
+    """While the store is down the last secrets read are used, since then the metrics matter most."""
+    installation, known = request.app[INSTALLATION], request.app[_SECRETS]
     with suppress(StoreError):
         known[:] = access.metrics_token(installation), access.credential(installation)
     return known
 
 
 def _scrape(request: web.Request) -> web.Response:
-    from prometheus_client import generate_latest  # a site that never scrapes does not pay its memory
+    from prometheus_client import generate_latest  # Only a site that scrapes pays for its memory.
 
     if not _may_scrape(request):
         return api.error(401, "send the metrics token that `hamgate console` prints, as a bearer token")
-    body = generate_latest(_Collector(request.app[SITE], request.app[COUNTERS]))
+    body = generate_latest(_Collector(request.app[INSTALLATION], request.app[COUNTERS]))
     return web.Response(body=body, headers={"Content-Type": _CONTENT_TYPE})
 
 
-def _health(request: web.Request) -> web.Response:
-    workers, store = int(request.app[COUNTERS].total("up")), True
-    try:
-        request.app[SITE].store.shared.numbers()
-    except StoreError:
-        store = False
-    well = workers > 0 and store
-    return web.json_response({"ok": well, "workers": workers, "store": store}, status=200 if well else 503)
+class _Health:
+    """Runs the checks of `actions.health` at most once a second, since anyone may ask for them."""
+
+    def __init__(self) -> None:
+        self._lock, self._fresh_until = asyncio.Lock(), 0.0
+        self._failing: set[str] = set()
+
+    async def answer(self, request: web.Request) -> web.Response:
+        async with self._lock:
+            if time.monotonic() >= self._fresh_until:
+                found = await blocking(request, lambda: health.check(request.app[INSTALLATION]))
+                self._failing = {one.check for one in found if one.level == "problem"}
+                self._fresh_until = time.monotonic() + 1
+        workers, failing = int(request.app[COUNTERS].total("up")), self._failing
+        well = workers > 0 and not failing
+        passed = {
+            "store": failing.isdisjoint(["store", "disk"]),
+            "next_hop": "next_hop" not in failing,
+            "jobs": "jobs" not in failing,
+        }
+        return web.json_response({"ok": well, "workers": workers, **passed}, status=200 if well else 503)
 
 
 async def _metrics(request: web.Request) -> web.Response:
     return await blocking(request, lambda: _scrape(request))
 
 
-async def _healthz(request: web.Request) -> web.Response:
-    return await blocking(request, lambda: _health(request))
-
-
 def mount(app: web.Application, counters: Counters) -> None:
     app[COUNTERS], app[_SECRETS] = counters, []
-    app.add_routes([web.get("/metrics", _metrics), web.get("/healthz", _healthz)])
+    app.add_routes([web.get("/metrics", _metrics), web.get("/healthz", _Health().answer)])

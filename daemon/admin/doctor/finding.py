@@ -1,11 +1,5 @@
 """The result of one check."""
 
-from typing import Literal, NamedTuple
+from hamgate.daemon.actions.health import Finding
 
-
-class Finding(NamedTuple):
-    check: str
-    level: Literal["ok", "warning", "problem"]
-    """A problem stops, bounces or exposes mail."""
-    text: str
-    advice: str = ""
+__all__ = ["Finding"]

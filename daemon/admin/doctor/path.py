@@ -1,23 +1,26 @@
 """Checks on the way that mail takes: our listeners, the next hop, loops, size and SMTPUTF8."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from hamgate.daemon.admin.doctor.finding import Finding
-from hamgate.daemon.admin.doctor.postfix import Feeder, feeders
-from hamgate.daemon.admin.setup.postfix import rejects
+from hamgate.daemon.actions import health
+from hamgate.daemon.actions.health import Finding
+from hamgate.daemon.admin.doctor.postfix import Postfix
 from hamgate.daemon.admin.setup.script import reachable
 from hamgate.daemon.config.settings import Relay, Settings
 from hamgate.daemon.config.values import Endpoint, Hop
 from hamgate.daemon.relay.connection import HopError
-from hamgate.daemon.relay.handshake import connect
 from hamgate.daemon.relay.maildir import EVERYTHING
 
 SECONDS = 10
-HEADROOM = 1024  # for our headers
+HEADROOM = 1024
+"""The bytes that our headers may add to a message."""
+_GREETING = r"220 .* hamgate "
+_MILTER_HELLO = bytes.fromhex("0000000d 4f 00000006 000001ff 001fffff")  # This is what Postfix offers.
 
 
 class Offer(NamedTuple):
@@ -25,7 +28,7 @@ class Offer(NamedTuple):
 
     name: str
     size: int
-    """0 is no limit."""
+    """Its size limit. 0 is no limit."""
     smtputf8: bool
 
     @classmethod
@@ -34,11 +37,18 @@ class Offer(NamedTuple):
         return cls(name, int(size) if size.isdecimal() else 0, "SMTPUTF8" in extensions)
 
 
-async def check(settings: Settings, front: Endpoint | None) -> list[Finding]:
-    listeners = {"SMTP": settings.listen, "LMTP": settings.lmtp.listen, "spamd": settings.spamd.listen}
-    found = [await _listener(name, reachable(at)) for name, at in listeners.items() if at and at.port != 0]
-    postfix = feeders(settings.listen) if settings.listen else []
-    fronts = [Offer(f"Postfix's {each.service}", each.size, each.smtputf8) for each in postfix]
+async def check(settings: Settings, front: Endpoint | None, postfix: Postfix) -> list[Finding]:
+    found = [
+        await _listener(name, reachable(at), question, answer)
+        for name, at, question, answer in (
+            ("SMTP", settings.listen, b"", _GREETING),
+            ("LMTP", settings.lmtp.listen, b"", _GREETING),
+            ("spamd", settings.spamd.listen, b"PING SPAMC/1.5\r\n\r\n", r".* PONG"),
+            ("The milter", settings.milter.listen, _MILTER_HELLO, r"(?s).{4}O"),
+        )
+        if at and at.port != 0
+    ]
+    fronts = [Offer(f"Postfix's {each.service}", each.size, each.smtputf8) for each in postfix.feeders]
     if front:
         try:
             plain = {"next_hop": Hop("smtp", front), "relay": Relay(starttls="off")}
@@ -48,23 +58,18 @@ async def check(settings: Settings, front: Endpoint | None) -> list[Finding]:
     try:
         hop = await _ask("the next hop", settings)
     except HopError as error:
-        advice = "Start it, or correct next_hop and relay. Until then mail is deferred."
-        text = f"{settings.hop} is unavailable: {error}."
-        return [*found, Finding("next_hop", "problem", text, advice), await _loop(settings, postfix)]
+        return [*found, health.hop_is_down(settings, error), await _loop(settings, postfix)]
     found += [_next_hop(settings), await _loop(settings, postfix)]
-    return [*found, _size(settings, fronts, hop), _smtputf8(fronts, hop), *_bounces(settings, postfix)]
+    return [*found, _size(settings, fronts, hop), _smtputf8(fronts, hop)]
 
 
 async def _ask(name: str, settings: Settings) -> Offer:
-    if settings.hop.protocol == "maildir":
-        return Offer.of(name, EVERYTHING)
-    relay = settings.relay.model_copy(update={"timeout": min(settings.relay.timeout, SECONDS)})
-    with closing(await connect(settings.model_copy(update={"relay": relay}))) as channel:
-        return Offer.of(name, channel.extensions)
+    is_folder = settings.hop.protocol == "maildir"
+    return Offer.of(name, EVERYTHING if is_folder else await health.extensions_of_hop(settings))
 
 
 async def _first_line(endpoint: Endpoint, question: bytes = b"") -> str:
-    """Empty if nothing answers."""
+    """Return the start of what a server says, or "" if nothing answers."""
     try:
         async with asyncio.timeout(SECONDS):
             if endpoint.port is None:
@@ -73,14 +78,13 @@ async def _first_line(endpoint: Endpoint, question: bytes = b"") -> str:
                 reader, writer = await asyncio.open_connection(endpoint.host, endpoint.port)
             with closing(writer):
                 writer.write(question)
-                return (await reader.readline()).decode(errors="replace").strip()
+                return (await reader.read(1000)).decode("latin-1").partition("\r\n")[0]
     except (OSError, ValueError):
         return ""
 
 
-async def _listener(name: str, endpoint: Endpoint) -> Finding:
-    line = await _first_line(endpoint, b"PING SPAMC/1.5\r\n\r\n" if name == "spamd" else b"")
-    if line.endswith(" PONG") or (line.startswith("220 ") and " hamgate " in line):
+async def _listener(name: str, endpoint: Endpoint, question: bytes, answer: str) -> Finding:
+    if re.match(answer, line := await _first_line(endpoint, question)):
         return Finding("daemon", "ok", f"{name} answers on {endpoint}.")
     if line:
         advice = "If that is another program, stop it or choose another port."
@@ -95,14 +99,14 @@ def _next_hop(settings: Settings) -> Finding:
     return Finding("next_hop", "ok", f"{settings.hop} takes mail.")
 
 
-async def _loop(settings: Settings, postfix: list[Feeder]) -> Finding:
+async def _loop(settings: Settings, postfix: Postfix) -> Finding:
     hop = settings.hop
-    if looping := [each.service for each in postfix if each.listens_on(hop.endpoint)]:
+    if looping := [each.service for each in postfix.feeders if each.listens_on(hop.endpoint)]:
         text = f"The next hop is Postfix's {looping[0]}, which sends mail back to hamgate."
         return Finding("loop", "problem", text, "Give next_hop a port of its own: `hamgate setup postfix`.")
     greeting = "" if hop.protocol == "maildir" else await _first_line(hop.endpoint)
     ours = [await _first_line(reachable(at)) for at in (settings.listen, settings.lmtp.listen) if at]
-    if " hamgate " in greeting and greeting in ours:  # each daemon greets with an id of its own
+    if " hamgate " in greeting and greeting in ours:  # Each daemon greets with an id of its own.
         return Finding(
             "loop", "problem", "The next hop is this hamgate.", "Point next_hop at the mail server."
         )
@@ -137,9 +141,3 @@ def _smtputf8(fronts: list[Offer], hop: Offer) -> Finding:
     if offering:
         return Finding("smtputf8", "problem", f"{offering[0]} offers it, but {hop.name} does not.", advice)
     return Finding("smtputf8", "warning", "The next hop does not offer it, so neither does hamgate.", advice)
-
-
-def _bounces(settings: Settings, postfix: list[Feeder]) -> Iterator[Finding]:
-    if rejects(settings) and any(each.after_queue for each in postfix):
-        text = "A reject threshold is set behind Postfix's queue, so spam bounces to forged senders."
-        yield Finding("bounces", "problem", text, "Turn it off, or `hamgate setup postfix --before-queue`.")

@@ -1,12 +1,14 @@
-"""Checks on what hamgate keeps: permissions, disk space, the model, labels, held mail and alerts."""
+"""Checks on what hamgate keeps: permissions, the store, jobs, the model, labels, held mail and alerts."""
 
 import re
-import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import closing
 
-from hamgate.daemon.actions.status import DAY, Status, label_advice, status
-from hamgate.daemon.admin.doctor.finding import Finding
+from hamgate.daemon.actions import health, labels, models
+from hamgate.daemon.actions.health import Finding
+from hamgate.daemon.actions.status import DAY, recent_alerts
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Section
 from hamgate.daemon.core.errors import HamgateError
@@ -23,17 +25,14 @@ def check(config: ConfigFile) -> list[Finding]:
     try:
         check_access(state_dir)
         found += list(_permissions(config)) or [Finding("permissions", "ok", "Nothing is open to others.")]
-        if not state_dir.exists():  # made by us, it might belong to the wrong user
+        if not state_dir.exists():  # If we made it, it might belong to the wrong user.
             return [*found, Finding("store", "warning", f"There is no {state_dir}.", "Run `hamgate serve`.")]
-        found.append(_disk(config))
         installation = Installation(config)
-        now = status(installation)
-        found += [
-            Finding("store", "ok", f"{now.store} answers."),
-            _model(installation, now),
-            _labels(installation, now),
-        ]
-        found += [_held(now), *_alerts(installation)]
+        with closing(installation.store):
+            found += health.check_state(installation)
+            if not any(one.check == "store" and one.level == "problem" for one in found):
+                found += [*_sqlite(installation), _model(installation), _labels(installation)]
+                found += [_held(installation), *_alerts(installation, found)]
     except (HamgateError, OSError) as error:
         advice = "Until the daemon can use its store, mail that should be held is deferred."
         found.append(Finding("store", "problem", f"{error}.", advice))
@@ -43,9 +42,10 @@ def check(config: ConfigFile) -> list[Finding]:
 def _has_secret(section: Section) -> bool:
     """Secrets are the settings that are kept out of a repr. A database's URL need not hold one."""
     for name, value in section:
-        if isinstance(value, Section) and _has_secret(value):
+        inner = value if isinstance(value, tuple) else [value]
+        if any(isinstance(each, Section) and _has_secret(each) for each in inner):
             return True
-        hidden = value and not type(section).model_fields[name].repr
+        hidden = value and name != "zone" and not type(section).model_fields[name].repr
         if hidden and (name != "database" or _PASSWORD.search(value)):
             return True
     return False
@@ -70,47 +70,53 @@ def _permissions(config: ConfigFile) -> Iterator[Finding]:
         yield problem(f"Any user can read the private key in {key}.", f"chmod o-rw {key}")
 
 
-def _disk(config: ConfigFile) -> Finding:
-    free = shutil.disk_usage(config.settings.state_dir).free
-    text = f"{free >> 20} MB are free for the state folder."
-    if free < 4 * config.settings.limits.message_size:
-        return Finding("disk", "problem", text, "Free some, or shorten `retention`: a full disk defers mail.")
-    return Finding("disk", "ok", text)
+def _sqlite(installation: Installation) -> Iterator[Finding]:
+    version = sqlite3.sqlite_version_info
+    fixed = version >= (3, 51, 3) or (3, 44, 6) <= version < (3, 45) or (3, 50, 7) <= version < (3, 51)
+    if installation.store.database.is_sqlite and not fixed:
+        text = (
+            f"SQLite {sqlite3.sqlite_version} has the WAL-reset bug, which in rare cases damages a database."
+        )
+        advice = "Keep backups. It is fixed in 3.51.3, 3.50.7 and 3.44.6, and PostgreSQL does not have it."
+        yield Finding("sqlite", "warning", text, advice)
 
 
-def _model(installation: Installation, now: Status) -> Finding:
-    refused = [f" The last refit was {v.status}: {v.reason}" for v in installation.store.models.versions(1)]
+def _model(installation: Installation) -> Finding:
     advice = "Run `hamgate train`, and see `hamgate model list`."
-    if now.trained_at is None:
+    if (live := models.live(installation)) is None:
+        refused = [f" The last refit was {v.status}: {v.reason}" for v in models.versions(installation, 1)]
         text = "The starter is live: no model has been fitted to your mail." + "".join(refused)
         return Finding("model", "warning", text, f"Supply labels. {advice}")
-    days = int((time.time() - now.trained_at) / DAY)
-    text = f"Model {now.model} was fitted {days} days ago."
+    days = int((time.time() - live.at) / DAY)
+    text = f"Model {live.id} was fitted {days} days ago."
     if days > STALE_DAYS:
         return Finding("model", "warning", text, f"Check retrain.schedule and the labels. {advice}")
     return Finding("model", "ok", text)
 
 
-def _labels(installation: Installation, now: Status) -> Finding:
-    text = f"There are {now.ham_labels} ham and {now.spam_labels} spam."
-    if advice := label_advice(now.ham_labels, now.spam_labels):
+def _labels(installation: Installation) -> Finding:
+    ham, spam = installation.store.labels.counts()
+    text = f"There are {ham} ham and {spam} spam."
+    if advice := labels.advice(installation):
         return Finding("labels", "warning", text, advice)
-    if (days := int((time.time() - installation.store.labels.recent(limit=1)[0].at) / DAY)) > STALE_DAYS:
+    newest = max((label.at for label in labels.recent(installation, limit=1)), default=time.time())
+    if (days := int((time.time() - newest) / DAY)) > STALE_DAYS:
         advice = "Let moves teach (`hamgate setup dovecot`), or run `hamgate import` from cron."
         return Finding("labels", "warning", f"{text} The newest is {days} days old.", advice)
     return Finding("labels", "ok", text)
 
 
-def _held(now: Status) -> Finding:
-    if now.unseen:
-        text = f"{now.unseen} of {now.held} held messages have been shown to nobody, and cannot expire."
-        advice = "See `hamgate quarantine list`, and set `domains` so that people get digests."
+def _held(installation: Installation) -> Finding:
+    counts = installation.store.quarantine.counts()
+    if counts["unseen"]:
+        text = f"{counts['unseen']} of {counts['held']} held messages have been shown to nobody yet."
+        advice = "They cannot expire until a digest or `hamgate quarantine list` has shown them."
         return Finding("quarantine", "warning", text, advice)
-    return Finding("quarantine", "ok", f"{now.held} messages are held, and all have been shown to someone.")
+    return Finding(
+        "quarantine", "ok", f"{counts['held']} messages are held, and someone has been shown each."
+    )
 
 
-def _alerts(installation: Installation) -> Iterator[Finding]:
-    for alert in installation.store.alerts.latest(time.time() - DAY):
-        yield Finding(
-            "alerts", "warning", f"{alert.when}: {alert.text}", "See the daemon's log at that time."
-        )
+def _alerts(installation: Installation, found: list[Finding]) -> Iterator[Finding]:
+    for text in recent_alerts(installation, [*found, health.next_hop(installation.settings)]):
+        yield Finding("alerts", "warning", text, "See the daemon's log at that time.")
