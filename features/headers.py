@@ -46,7 +46,7 @@ def block_end(raw: bytes, start: int, limit: int) -> int:
 
 def unfold(block: bytes) -> str:
     """The block as text, with one field on each line."""
-    text = _FOLD.sub(" ", block.replace(b"\r", b"").decode(errors="replace"))
+    text = _FOLD.sub(" ", block.replace(b"\r", b"").decode("utf-8", "replace"))
     return text if len(text) <= _MAX_BLOCK else _trim(text)
 
 
@@ -55,7 +55,11 @@ def split_fields(unfolded: str) -> Fields:
     for line in unfolded.split("\n"):
         name, colon, value = line.partition(":")
         if colon:
-            fields.setdefault(name.rstrip().lower(), []).append(value.lstrip()[:MAX_VALUE].rstrip())
+            value = value.strip() if len(value) <= MAX_VALUE else value.lstrip()[:MAX_VALUE].rstrip()
+            if (name := name.rstrip().lower()) in fields:
+                fields[name].append(value)
+            else:
+                fields[name] = [value]
     return fields
 
 

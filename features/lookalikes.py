@@ -1,7 +1,7 @@
 """Tell whether one name or domain is written so as to be mistaken for another.
 
 Letters that look alike come from Unicode's list of confusables, by way of the confusable-homoglyphs package.
-That list is loaded only when text outside ASCII has to be compared.
+That list is loaded only when letters of another alphabet have to be compared.
 """
 
 import re
@@ -10,7 +10,13 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from os.path import commonprefix
 
-_ASCII_LOOKALIKES = str.maketrans("01i35", "olles")
+from hamgate.features.installed import read_json
+
+_ASCII_LOOKALIKES = bytes.maketrans(b"01i35", b"olles")
+_ACCENT_OR_INVISIBLE = re.compile(
+    "[\u0300-\u036f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff]"
+)
+_OTHER_ALPHABET = re.compile("[\u0100-\u058f\u13a0-\u13ff\u1d00-\u1d7f\ua4d0-\ua4ff]")
 _PUNYCODE = re.compile(r"(?<![^.])xn--([a-z0-9-]{1,59})(?![^.])")
 
 
@@ -22,21 +28,15 @@ def skeleton(text: str) -> str:
 
 def ascii_skeleton(text: str) -> str:
     """The same for text that is already in lower-case ASCII."""
-    return text.translate(_ASCII_LOOKALIKES).replace("rn", "m").replace("vv", "w")
+    return text.encode().translate(_ASCII_LOOKALIKES).replace(b"rn", b"m").replace(b"vv", b"w").decode()
 
 
 def latin(text: str) -> str:
     """Lower case without accents or invisible characters, and with look-alikes of Latin letters replaced."""
     if text.isascii():
         return text.lower()
-    letters = [c for c in unicodedata.normalize("NFKD", text) if unicodedata.category(c) not in ("Mn", "Cf")]
-    text = "".join(letters)
-    return (text if text.isascii() else text.translate(_confusables())).lower()
-
-
-def resembles(name: str, genuine: str) -> bool:
-    """Whether two different names look alike, or are one edit apart."""
-    return name != genuine and (skeleton(name) == skeleton(genuine) or one_edit_apart(name, genuine))
+    text = _ACCENT_OR_INVISIBLE.sub("", unicodedata.normalize("NFKD", text))
+    return (text.translate(_confusables()) if _OTHER_ALPHABET.search(text) else text).lower()
 
 
 def one_edit_apart(one: str, other: str) -> bool:
@@ -56,11 +56,9 @@ def _unicode_label(label: re.Match[str]) -> str:
 
 @cache
 def _confusables() -> dict[int, str]:
-    from confusable_homoglyphs.confusables import confusables_data
-
     return {
         ord(glyph): twin["c"]
-        for glyph, twins in confusables_data.items()
+        for glyph, twins in read_json("confusable_homoglyphs", "confusables.json").items()
         if len(glyph) == 1 and not glyph.isascii()
         for twin in twins
         if twin["c"].isascii() and twin["c"].isalnum()

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 
 from hamgate.features.authentication import with_trusted_results
 from hamgate.features.content import read_content
@@ -53,11 +54,9 @@ class Mail:
         self.subject = decode_words(first(fields, "subject"))
         self.own_subject = _untagged(self.subject, context.subject_tag)
         """The subject without this site's tag or another filter's."""
-        authors = mailboxes(first(fields, "from"))
-        self.from_name = authors[0][0] if authors else ""
-        self.from_address = authors[0][1] if len(authors) == 1 and len(fields["from"]) == 1 else ""
-        """In lower case. Empty if there is none, or more than one."""
-        self.from_domain = organisation_of(self.from_address)
+        authors = fields.get("from", ("",))
+        self.from_name, self.from_address, self.from_domain = _author(authors[0], len(authors))
+        """The address is in lower case, and empty unless there is exactly one. Its domain is organisational."""
         self.link_hosts = hosts_of([target for target, _ in self.content.links])
         """The distinct hosts of the links in the text, then of those inside attachments."""
         if inside := [host for file in self.files for host in file.hosts]:
@@ -134,6 +133,13 @@ def arrival_time(raw: bytes) -> float | None:
         except (ValueError, OverflowError, IndexError):
             continue
     return None
+
+
+@lru_cache(maxsize=1024)
+def _author(value: str, fields: int) -> tuple[str, str, str]:
+    authors = mailboxes(value)
+    address = authors[0][1] if len(authors) == fields == 1 else ""
+    return authors[0][0] if authors else "", address, organisation_of(address)
 
 
 def _untagged(subject: str, tag: str) -> str:

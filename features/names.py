@@ -6,6 +6,7 @@ many of those are ordinary words, so such a claim is weaker evidence.
 
 import re
 from functools import lru_cache
+from operator import add
 from typing import NamedTuple
 
 from hamgate.features.lookalikes import ascii_skeleton, latin
@@ -29,6 +30,7 @@ ROLES = frozenset(
 """Words that name a function, and say nothing of whose it is."""
 
 _WORD = re.compile(r"[^\W_]++")
+_ONLY_WORDS = bytes(code if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _BRAND_OF = {ascii_skeleton(brand): brand for brand in BRANDS}
 
 
@@ -72,8 +74,13 @@ def words_of(text: str) -> tuple[str, ...]:
 def brand_in(words: tuple[str, ...]) -> str:
     """The first brand that up to three neighbouring words spell, however their letters are disguised."""
     shapes = ascii_skeleton(" ".join(words)).split()
-    for length in (1, 2, 3):
-        for start in range(len(shapes) - length + 1):
-            if brand := _BRAND_OF.get("".join(shapes[start : start + length])):
-                return brand
-    return _BRAND_OF.get("".join(shapes), "")
+    pairs = list(map(add, shapes, shapes[1:]))
+    spellings = (*shapes, *pairs, *map(add, pairs, shapes[2:]), "".join(shapes))
+    return next(filter(None, map(_BRAND_OF.get, spellings)), "")
+
+
+def brand_mentioned(text: str) -> str:
+    """The first brand that is a word of the text as it stands. This is much quicker than `brand_in`."""
+    return next(
+        filter(BRANDS.__contains__, text.encode().lower().translate(_ONLY_WORDS).decode().split()), ""
+    )

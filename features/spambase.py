@@ -22,6 +22,9 @@ SPAMBASE_NAMES = (
     *(f"capital_run_length_{figure}" for figure in ("average", "longest", "total")),
 )
 
+SAMPLE = 800
+"""The limit that serves beside the grams. Counting all of a long text took a fifth of scoring's time."""
+
 _COLUMN = {word.encode(): column for column, word in enumerate(_WORDS, 1)}  # From 1, so that none is false.
 _BYTES = [bytes([code]) for code in range(256)]
 _ONLY_WORDS = b"".join(byte.lower() if byte.isalnum() else b" " for byte in _BYTES)
@@ -30,8 +33,9 @@ _UNCOUNTED = bytes(code for code in range(256) if chr(code) not in _CHARACTERS)
 _COUNTED = _CHARACTERS.encode()
 
 
-def spambase_features(mail: Mail) -> list[float]:
-    subject, body = mail.own_subject, mail.text
+def spambase_features(mail: Mail, limit: int | None = None) -> list[float]:
+    """The figures in the order of `SPAMBASE_NAMES`. With `limit`, only so many characters of text count."""
+    subject, body = mail.own_subject, mail.text[:limit]
     text = f"{subject}\n{body}" if subject and body else subject or body
     data = text.encode() if text.isascii() else _as_ascii(text)
     values = [0.0] * len(_WORDS)

@@ -4,6 +4,7 @@ Each module is a family with `SIGNALS` and `find`. Credit that a sender can clai
 or a link is withdrawn here, once a check or another signal has shown that the sender is not to be believed.
 """
 
+from hamgate.features.findings import NO_FINDINGS
 from hamgate.features.mail import Mail
 from hamgate.features.signals import (
     attachments,
@@ -53,7 +54,7 @@ _CANCELS: dict[str, frozenset[str]] = {
 def signals(mail: Mail, words: Words) -> list[str]:
     """The names of the signals that a message gives, each at most once."""
     found = wording.find(mail, words)
-    for family in (*_OF_MESSAGE, *_OF_CHECKS):
+    for family in _OF_MESSAGE if mail.findings is NO_FINDINGS else (*_OF_MESSAGE, *_OF_CHECKS):
         found += family.find(mail)
     cancelled = [_CANCELS[name] for name in found if name in _CANCELS]
     if is_unproved(mail):

@@ -16,6 +16,7 @@ SIGNALS = {
 
 _PREVIEW = 7000  # Newsletters hide a line of preview text and a run of filler.
 _READ = 600
+_LONGEST_DEMAND = 5000
 _LEAST_TEXT = 120
 _FOREIGN = "\u0391-\u03a1\u03b9\u03bd\u03bf\u03c1\u0400-\u04ff"
 _LOOK_ALIKE = re.compile(rf"[{_FOREIGN}](?<=[A-Za-z].)[{_FOREIGN}]?[A-Za-z]")
@@ -31,7 +32,8 @@ def find(mail: Mail) -> Iterator[str]:
         yield "HIDDEN_TEXT"
     if len(mail.text) < _LEAST_TEXT and mail.content.links and "img" in mail.content.tags:
         yield "PICTURE_ONLY"
-    if ("BTC" in mail.text or "itcoin" in mail.text) and _WALLET.search(mail.text):
+    letter = mail.text if len(mail.text) < _LONGEST_DEMAND and len(mail.content.links) < 4 else ""
+    if ("BTC" in letter or "itcoin" in letter) and _WALLET.search(letter):
         yield "WALLET_ADDRESS"
     heading = f"{mail.from_name} {mail.own_subject}"
     text = f"{heading} {mail.text[:_READ]}"

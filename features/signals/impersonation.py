@@ -13,7 +13,7 @@ from hamgate.features.headers import first, mailboxes
 from hamgate.features.known import famous_names, is_free_mail, is_well_known
 from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, skeleton
 from hamgate.features.mail import Mail
-from hamgate.features.names import BRANDS, ROLES, Name, brand_in, read_name, words_of
+from hamgate.features.names import BRANDS, ROLES, Name, brand_mentioned, read_name, words_of
 from hamgate.features.signals.claims import is_from_list, is_ours, is_signed, is_unproved, organisations
 from hamgate.features.signals.hosts import read_host
 from hamgate.features.signals.signal import Signal
@@ -43,6 +43,12 @@ _ON_BEHALF = frozenset(["via", "through", "über", "uber"])
 _AUTOMATIC = re.compile(r"no.?reply|not.?reply|notif|calendar|invit")
 # A site's real providers often have "mail" or "web" after its name, so those two prove nothing.
 _AFFIXES = ROLES - {"mail", "email", "web"}
+_LONG_BRANDS = [brand for brand in BRANDS if len(brand) > 5]
+_BRANDS_BY_END = {
+    end: [other for other in _LONG_BRANDS if end in (other[:2], other[-2:])]
+    for brand in _LONG_BRANDS
+    for end in (brand[:2], brand[-2:])
+}
 
 
 def find(mail: Mail) -> Iterator[str]:
@@ -175,7 +181,7 @@ def _brand(mail: Mail, name: Name) -> str:
         return "NAME_HAS_BRAND"
     if "in-reply-to" in mail.fields or known:
         return ""
-    mentioned = brand_in(words_of(mail.own_subject[:100]))
+    mentioned = brand_mentioned(mail.own_subject[:100])
     return "SUBJECT_HAS_BRAND" if mentioned and not _links_name(mail, mentioned) else ""
 
 
@@ -194,9 +200,11 @@ def _imitates_brand(label: str, is_own_name: bool) -> bool:
     shape = skeleton(label)
     if len(shape) > 5 and famous_names().get(shape, label) != label:
         return True
-    affixed = any(_is_affixed(label, brand) for brand in BRANDS if len(label) > len(brand) and brand in label)
-    misspelt = not is_own_name and any(one_edit_apart(label, brand) for brand in BRANDS if len(brand) > 5)
-    return affixed or misspelt
+    if any(_is_affixed(label, brand) for brand in filter(label.__contains__, BRANDS)):
+        return True
+    # One edit leaves the first or the last two letters of a long name as they were.
+    near = (*_BRANDS_BY_END.get(label[:2], ()), *_BRANDS_BY_END.get(label[-2:], ()))
+    return not is_own_name and any(one_edit_apart(label, brand) for brand in near)
 
 
 def _is_contradicted(mail: Mail) -> bool:

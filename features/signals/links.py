@@ -11,7 +11,7 @@ from hamgate.features.domains import hosts_of, organisational_domain
 from hamgate.features.headers import first
 from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
-from hamgate.features.names import brand_in
+from hamgate.features.names import brand_mentioned
 from hamgate.features.signals.claims import is_from_us, is_ours, reader_of
 from hamgate.features.signals.hosts import Host, read_host
 from hamgate.features.signals.signal import Signal
@@ -48,7 +48,6 @@ _SHOWN_HOST = re.compile(r"(?:https?://|(?=www\.))([\w.-]++)", re.I)
 _USER = re.compile(r"://[^/?#\\\s@]*+@")
 _REDIRECT = re.compile(r"[?&](?:q|u|url|adurl)=(http[^&\s]++)|/amp/s/(\S++)")
 _LIST_HOST = re.compile(r"@([\w.-]++)")
-_HOST_WORD = re.compile(r"[a-z0-9]++")
 _MANY = 8
 
 
@@ -76,7 +75,8 @@ def find(mail: Mail) -> Iterator[str]:
 def _hosts(mail: Mail, targets: str) -> dict[str, Host]:
     """Where the reader would end up. A well-known site's redirect lends its name to any target."""
     hosts = {name: read_host(name) for name in mail.link_hosts}
-    if len(hosts) <= 2 and all(host.kind in _REPUTABLE for host in hosts.values()):
+    may_redirect = len(hosts) <= 2 and ("=http" in targets or "/amp/" in targets)
+    if may_redirect and all(host.kind in _REPUTABLE for host in hosts.values()):
         onward = [unquote(url) or f"https://{bare}" for url, bare in _REDIRECT.findall(targets)]
         hosts |= {name: read_host(name) for name in hosts_of(onward)}
     listed = _LIST_HOST.search(first(mail.fields, "list-post"))
@@ -112,11 +112,16 @@ def _has_buttons(mail: Mail) -> bool:
 
 def _deceptions(mail: Mail, strangers: dict[str, Host], targets: str) -> Iterator[str]:
     """`strangers` are the hosts that are neither the sender's nor reputable."""
-    if any(name.count(".") > 1 and brand_in(tuple(_HOST_WORD.findall(name))) for name in strangers):
+    if any(name.count(".") > 1 and brand_mentioned(name) for name in strangers):
         yield "LINK_POSES_AS_BRAND"
     reader = reader_of(mail)
     if reader and reader in targets and len(mail.link_hosts) == 1 and targets.count("\n") < 2:
         yield "LINK_CARRIES_ADDRESS"
+    if "a" in mail.content.tags:
+        yield from _shown_hosts(mail, strangers)
+
+
+def _shown_hosts(mail: Mail, strangers: dict[str, Host]) -> Iterator[str]:
     shown = [(target, match[1]) for target, text in mail.content.links if (match := _SHOWN_HOST.match(text))]
     claims = {
         organisational_domain(claim)

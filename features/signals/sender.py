@@ -43,7 +43,7 @@ _CRAMPED = re.compile(r"\w<")
 _NUMBERED = re.compile(r"[a-z][._-]?\d{3}|\d[a-z]++\d")
 _ODD_NAME = re.compile(r"^[^@]*_[^@]*$|^[^\[]*\]|[!*#]|^[.,-]")
 _URL = re.compile(r"://\S++")
-_READ = 3000
+_READ = 1500
 
 
 def find(mail: Mail) -> Iterator[str]:
@@ -96,9 +96,9 @@ def _reply_to(mail: Mail) -> Iterator[str]:
 
 
 def _text_names(mail: Mail, domain: str) -> bool:
-    """Whether the subject or the end of the text, where people sign, spells the domain's name outside a link."""
-    text = _URL.sub("", f"{mail.own_subject} {mail.text[-_READ:]}").lower().replace(" ", "")
-    return domain.partition(".")[0] in text
+    """Whether the subject or the text's end, where people sign, has the domain's name outside a link."""
+    text = _URL.sub("", f"{mail.own_subject} {mail.text[-_READ:]}").encode()
+    return _label(domain).encode() in text.lower().translate(None, b" ")
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,9 @@
 """Fit the starter: a model from public mail that must be safe at a site it knows nothing of.
 
-The text grams and the 57 Spambase figures are learned. Header grams would only name the sources, so it has none. The signals keep their
-priors: most public mail is old or lacks header fields, and weights fitted to it were measured to catch less
-of a source that was left out. Last, the base is set from scores on sources that the fit had not seen, so
-that about 1% of the most spam-like source of good mail would be tagged.
+The weights of the text grams and the 57 Spambase figures are learned. Header grams would only name the
+sources, so it has none. The signals keep their priors: most public mail is old or lacks header fields, and
+weights fitted to it were measured to catch less of a source that was left out. Last, the base is set from
+scores on sources that the fit had not seen, so that 1% of the most spam-like good mail would be tagged.
 """
 
 import re
