@@ -1,0 +1,94 @@
+"""What one clause asks for, and how sure that is. An exact command never reaches the classifier."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
+from hamgate.daemon.bot.understanding.classifier import classifier, nearest_command
+from hamgate.daemon.bot.understanding.clauses import Clause
+from hamgate.daemon.bot.understanding.lexicon import lexicon
+
+SURE, PLAUSIBLE = 0.8, 0.5
+_HARMLESS = frozenset(["#", "@", "<of>", "<is>", "<question>"])
+_ALIKE = {"release": "ham", "ham": "release"}
+_SAID_BY_NEGATION = frozenset(["allow", "block", "unlist", "pause", "ham"])
+"""What a negation can ask for, as in "I do not want mail from them"."""
+
+
+class Certainty(IntEnum):
+    """How well a clause was understood."""
+
+    UNSURE = 0
+    SURE = 1
+    EXACT = 2
+
+
+class Intent(NamedTuple):
+    """The verb of a command, or "other" if the clause asks for nothing."""
+
+    verb: str = "other"
+    certainty: Certainty = Certainty.UNSURE
+    negates: str = ""
+    """The verb that the clause forbids, as in "do not release it"."""
+
+
+def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
+    """`polite` says that a question mark belongs to a request, as in "Could you release it?"."""
+    masked = clause.masked
+    if polite and masked[-1] == "<question>" and len(masked) > 1:
+        masked = masked[:-1]
+    if verb := _exact(clause, masked):
+        return Intent(verb, Certainty.EXACT)
+    if masked == ["<yes>"] or (masked == ["<hedge>"] and clause.tokens[0].text == "si"):  # "sí", unaccented
+        return Intent("yes", Certainty.SURE)
+    if (verb := _misspelt(clause, masked)) is not None:
+        return Intent(verb)
+    verb, probability = _likeliest(masked)
+    if "<not>" in masked and verb not in READ_ONLY | {"no"}:
+        # The negation must be what makes the meaning: "never hold it" asks for something, "never allow it" not.
+        plain = _likeliest([word for word in masked if word != "<not>"])[0]
+        asks = verb in _SAID_BY_NEGATION and plain not in (verb, _ALIKE.get(verb)) and probability >= SURE
+        return Intent(verb) if asks else Intent(negates=plain)
+    if verb == "other" or probability < PLAUSIBLE:
+        return Intent()
+    known = classifier().words[verb] | classifier().words.get(_ALIKE.get(verb, ""), frozenset())
+    strange = [w for w in masked if w not in known and w not in _HARMLESS and w not in lexicon().neutral]
+    if verb in READ_ONLY:
+        fits = len(strange) - (verb == "find") * strange.count("*") <= len(masked) // 3
+        return Intent(verb, Certainty.SURE) if fits else Intent()
+    if len(strange) > 2:
+        return Intent()
+    sure = probability >= SURE and not strange and "<question>" not in masked
+    if verb == "allow":  # "Let it through" is about one message, unless a word says that it is for good.
+        lasting = (word not in classifier().words["release"] or word in lexicon().commands for word in masked if word != "@")
+        sure &= any(lasting)
+    return Intent(verb, Certainty.SURE if sure else Certainty.UNSURE)
+
+
+def _likeliest(masked: list[str]) -> tuple[str, float]:
+    """Releasing a message and calling it good have the same effect, so their probabilities add up."""
+    probabilities = classifier().probabilities(masked)
+    verb = max(probabilities, key=probabilities.__getitem__)
+    return verb, probabilities[verb] + probabilities.get(_ALIKE.get(verb, ""), 0.0)
+
+
+def _fits(verb: str, masked: list[str]) -> bool:
+    names_messages = verb in ABOUT_MESSAGES | ABOUT_SENDERS
+    if len(masked) == 1:
+        return verb != "ham"  # A lone "good" is only a remark.
+    if masked[1] in ("#", "@"):
+        return len(masked) == 2 and (names_messages or verb == "list")
+    return len(masked) == 2 and masked[0] in ("#", "@") and names_messages
+
+
+def _exact(clause: Clause, masked: list[str]) -> str | None:
+    """A command word alone, or with the messages that it is about."""
+    verb = lexicon().commands.get(clause.tokens[0].text) if clause.tokens else None
+    return verb if verb and _fits(verb, masked) else None
+
+
+def _misspelt(clause: Clause, masked: list[str]) -> str | None:
+    if masked not in (["*", "#"], ["*", "@"], ["#", "*"], ["*"]) or len(clause.tokens) > 1:
+        return None
+    verb = lexicon().commands.get(nearest_command(clause.tokens[0].text) or "")
+    return verb if verb and _fits(verb, masked) else None
