@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hamgate.daemon.bot.commands import READ_ONLY
+from hamgate.daemon.bot.command import READ_ONLY
 from hamgate.daemon.bot.understanding.references import Listed, Situation
 from hamgate.daemon.bot.understanding.requests import understand
 from hamgate.daemon.bot.understanding.tokens import tokenize

@@ -2,7 +2,7 @@
 
 import re
 
-from hamgate.daemon.bot.commands import Command
+from hamgate.daemon.bot.command import Command
 from hamgate.daemon.bot.understanding.clauses import Clause
 from hamgate.daemon.bot.understanding.references import DESCRIPTIONS
 from hamgate.daemon.bot.understanding.tokens import Token

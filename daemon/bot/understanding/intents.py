@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
+from hamgate.daemon.bot.command import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
 from hamgate.daemon.bot.understanding.classifier import classifier, nearest_command
 from hamgate.daemon.bot.understanding.clauses import Clause
 from hamgate.daemon.bot.understanding.lexicon import lexicon

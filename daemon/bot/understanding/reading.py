@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
+from hamgate.daemon.bot.command import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
 from hamgate.daemon.bot.understanding.classifier import classifier
 from hamgate.daemon.bot.understanding.clauses import Clause, clauses, list_split, splits
 from hamgate.daemon.bot.understanding.intents import Certainty, Intent, intent_of

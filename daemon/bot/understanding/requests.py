@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from hamgate.daemon.bot.commands import (
+from hamgate.daemon.bot.command import (
     ABOUT_MESSAGES,
     ABOUT_SENDERS,
     MAX_CHARACTERS,

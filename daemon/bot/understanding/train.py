@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS
+from hamgate.daemon.bot.command import ABOUT_MESSAGES, ABOUT_SENDERS
 from hamgate.daemon.bot.understanding.classifier import SLOTS, WEIGHT_STEP, WEIGHTS, slots_of
 from hamgate.daemon.bot.understanding.clauses import clauses
 from hamgate.daemon.bot.understanding.lexicon import PHRASES, expand, lexicon, read_languages
