@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from hamgate.daemon.admin.setup import dovecot, exim, postfix
-from hamgate.daemon.admin.setup.script import Setup
-from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, load_settings
+from hamgate.daemon.admin.setup.script import Setup, spamd_endpoint
+from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, load_settings, open_installation
 from hamgate.daemon.cli.dkim import dkim
 from hamgate.daemon.config.loader import ConfigFile
 
@@ -58,7 +58,9 @@ def dovecot_(
     folder: FolderOption = dovecot.FOLDER, config: ConfigOption = None, json: JsonOption = False
 ) -> None:
     """A shell script that files spam into Junk, and turns moves into labels."""
-    _show(dovecot.dovecot(load_settings(config), folder), json)
+    spamd_endpoint(load_settings(config), "Dovecot reports moves")  # Refuse before any state is made.
+    installation = open_installation(config)
+    _show(dovecot.dovecot(installation.settings, installation.store.shared.secret("tell"), folder), json)
 
 
 @setup.command("systemd")

@@ -5,6 +5,7 @@ import re
 import shlex
 import socket
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -54,22 +55,23 @@ def test_the_unit_grants_only_what_the_config_needs(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "before_queue", "cause"),
+    ("settings", "mode", "cause"),
     [
-        ({}, False, "port of its own"),
-        ({"next_hop": "smtp://127.0.0.1:25"}, True, "port of its own"),
-        ({**BACK, "listen": "unix:/run/hamgate/smtp"}, False, "TCP port"),
-        ({"next_hop": "smtp://mx.example.com:10026"}, False, "IP address"),
-        ({**BACK, "policy": {"example.com": {"thresholds": {"reject": 1}}}}, False, "forged senders"),
-        ({**BACK, "tls": {"certificate": "a.pem", "required": True}}, True, "cannot use TLS"),
+        ({}, "after-queue", "port of its own"),
+        ({"next_hop": "smtp://127.0.0.1:25"}, "before-queue", "port of its own"),
+        ({**BACK, "listen": "unix:/run/hamgate/smtp"}, "after-queue", "TCP port"),
+        ({"next_hop": "smtp://mx.example.com:10026"}, "after-queue", "IP address"),
+        ({**BACK, "policy": {"example.com": {"thresholds": {"reject": 1}}}}, "after-queue", "forged senders"),
+        ({**BACK, "tls": {"certificate": "a.pem", "required": True}}, "before-queue", "cannot use TLS"),
+        (BACK, "milter", "the milter is off"),
     ],
 )
-def test_settings_that_cannot_work_with_postfix(settings, before_queue, cause):
+def test_settings_that_cannot_work_with_postfix(settings, mode, cause):
     with pytest.raises(HamgateError, match=cause):
-        postfix(Settings.model_validate(settings), before_queue=before_queue)
+        postfix(Settings.model_validate(settings), mode)
 
 
-@pytest.mark.parametrize("setup", [exim, dovecot])
+@pytest.mark.parametrize("setup", [exim, partial(dovecot, secret="")])
 def test_exim_and_dovecot_need_the_spamd_listener(setup):
     with pytest.raises(HamgateError, match="set `spamd"):
         setup(Settings())

@@ -3,7 +3,6 @@
 As root, Dovecot handles mail as `nobody`, who cannot reach hamgate's state.
 """
 
-import subprocess
 from contextlib import contextmanager
 
 import pytest
@@ -21,22 +20,39 @@ hostname = imap.example.com
 protocol imap {
   mail_plugins = quota imap_quota
 }
-!include_try conf.d/*.conf
 """
+OWN_SIEVE = {
+    "2.3": """
+plugin {
+  sieve_before = {folder}/own/first.sieve
+  sieve_plugins = sieve_extprograms
+  sieve_pipe_bin_dir = {folder}/own
+  imapsieve_mailbox1_name = Elsewhere
+  imapsieve_mailbox1_before = file:{folder}/own/first.sieve
+}""",
+    "2.4": """
+sieve_pipe_bin_dir = {folder}/own
+sieve_script first {
+  type = before
+  path = {folder}/own/first.sieve
+}""",
+}
+FIRST = 'require ["fileinto", "mailbox"];\nif header :is "Subject" "Minutes" { fileinto :create "Board"; }\n'
 
 
-@pytest.fixture
-def start(make_daemon):
+@pytest.fixture(params=["2.3", "2.4"])
+def start(make_daemon, request):
     @contextmanager
-    def started(**settings):
+    def started(own_sieve=False, **settings):
         needs.program("sievec")
-        with dovecot(LMTP, {"conf.d/README": ""}) as server:
+        extra = LMTP + OWN_SIEVE[request.param] * own_sieve
+        with dovecot(extra, {"own/first.sieve": FIRST}, request.param) as server:
             spamd = settings.pop("spamd", f"127.0.0.1:{free_port()}").format(folder=server.folder)
             hop = f"lmtp:unix:{server.folder}/run/lmtp"
             daemon = make_daemon(next_hop=hop, spamd={"listen": spamd}, **settings).start()
             [setup] = daemon.json("setup", "dovecot", "--dir", server.folder)
             for _ in range(2):
-                subprocess.run(["sh"], input=setup["text"], text=True, check=True)
+                server.shell(setup["text"])
             until(lambda: _has_junk(server, settings), "the reload")
             with server.client(BOB) as imap:
                 yield daemon, imap, server, setup["back_out"]
@@ -94,14 +110,16 @@ def test_spam_goes_to_junk_and_moving_it_out_changes_the_next_verdict(start):
         assert b"week 2" in contents(imap, "Junk")[-1], "a move must work without hamgate"
         until(lambda: "hamgate did not learn from a move" in server.log, "the complaint")
 
-        subprocess.run(back_out, shell=True, check=True)
-        assert b"hamgate/" not in subprocess.check_output(["doveconf", "-nc", server.config])
+        assert not (server.folder / "hamgate/secret").stat().st_mode & 0o007
+        server.shell(back_out)
+        assert "hamgate" not in server.config.read_text() and not (server.folder / "hamgate").exists()
 
 
-def test_deleting_junk_teaches_nothing(start):
+def test_the_sites_own_sieve_stays_and_deleting_junk_teaches_nothing(start):
     folders = {"junk": "Müll", "trash": ["Altpapier"]}
     options = {"thresholds": {"tag": 1, "quarantine": None}, "folders": folders}
-    with start(**options, spamd="unix:{folder}/spamd") as (daemon, imap, server, _):
+    with start(**options, spamd="unix:{folder}/spamd", own_sieve=True) as (daemon, imap, server, _):
+        assert daemon.send(ham("Minutes")) == 250 and len(contents(imap, "Board")) == 1
         for target in "Trash", "Deleted Items", "Altpapier", "Archive":
             assert labels(daemon) == []
             assert daemon.send(spam()) == 250

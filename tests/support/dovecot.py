@@ -1,4 +1,4 @@
-"""A real Dovecot (2.3) in a scratch folder, on loopback. It runs with or without root.
+"""A real Dovecot in a scratch folder, on loopback. It runs with or without root.
 
     with dovecot(extra="protocols = imap lmtp") as server, server.client("ann") as imap:
         ...
@@ -6,6 +6,8 @@
 Any user name logs in with `PASSWORD` and gets a Maildir. `extra` is added to the end of the config,
 with `{folder}` standing for the scratch folder; `files` are written there before the start. `port`
 offers STARTTLS and `tls_port` is TLS from the start; `certificate` is for "localhost" only.
+
+`version="2.4"` runs the one that .ci/unpack-dovecot unpacked, by chroot and so only as root.
 """
 
 import grp
@@ -68,6 +70,37 @@ service imap-login {{
   }}
 }}
 """
+_CONFIG_24 = """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+base_dir = {folder}/run
+state_dir = {folder}/lib
+log_path = {folder}/dovecot.log
+protocols = imap
+listen = 127.0.0.1
+ssl = no
+auth_failure_delay = 0
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb static {{
+  password = {password}
+}}
+userdb static {{
+  fields {{
+    uid = {uid}
+    gid = {gid}
+    home = {folder}/home/%{{user}}
+  }}
+}}
+namespace inbox {{
+  inbox = yes
+}}
+service imap-login {{
+  inet_listener imap {{
+    port = {port}
+  }}
+}}
+"""
 
 
 @dataclass
@@ -75,6 +108,11 @@ class Dovecot:
     folder: Path
     port: int
     tls_port: int
+    prefix: list
+    """What to put before a command to run it where this Dovecot is."""
+
+    def shell(self, script):
+        return subprocess.check_output([*self.prefix, "sh"], input=script, text=True)
 
     @property
     def certificate(self):
@@ -99,15 +137,26 @@ class Dovecot:
 
 
 @contextmanager
-def dovecot(extra="", files=None):
-    program = needs.program("dovecot")
-    # Not under tmp_path: Dovecot's own users must reach it, and socket paths must stay short.
-    folder = Path(tempfile.mkdtemp(prefix="dovecot-"))
+def dovecot(extra="", files=None, version="2.3"):
+    # It is not under tmp_path: Dovecot's own users must reach it, and socket paths must stay short.
+    if version == "2.4":
+        needs.root()
+        root = Path(os.getenv("HAMGATE_DOVECOT", "/opt/hamgate-dovecot"))
+        if not (root / "usr/sbin/dovecot").exists():
+            needs.missing("needs Dovecot 2.4: run .ci/unpack-dovecot")
+        program, prefix = "/usr/sbin/dovecot", [needs.program("chroot"), root]
+        real = Path(tempfile.mkdtemp(prefix="dovecot-", dir=root / "tmp"))
+        (folder := Path("/tmp", real.name)).symlink_to(real)  # The same path works inside and outside.
+    else:
+        program, prefix = needs.program("dovecot"), []
+        folder = real = Path(tempfile.mkdtemp(prefix="dovecot-"))
     try:
-        server = Dovecot(folder, *_free_ports(2))
-        _prepare(server, extra, files or {})
+        server = Dovecot(folder, *_free_ports(2), prefix)
+        _prepare(server, _CONFIG_24 if version == "2.4" else _CONFIG, extra, files or {})
         with (folder / "output").open("w") as output:
-            process = subprocess.Popen([program, "-F", "-c", server.config], stdout=output, stderr=output)
+            process = subprocess.Popen(
+                [*prefix, program, "-F", "-c", server.config], stdout=output, stderr=output
+            )
         try:
             _await_greeting(server, process)
             yield server
@@ -115,10 +164,12 @@ def dovecot(extra="", files=None):
             process.terminate()
             process.wait(60)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(real, ignore_errors=True)
+        if folder.is_symlink():
+            folder.unlink()
 
 
-def _prepare(server, extra, files):
+def _prepare(server, template, extra, files):
     folder, root = server.folder, os.geteuid() == 0
     owner = pwd.getpwnam("nobody") if root else pwd.getpwuid(os.geteuid())
     folder.chmod(0o755)
@@ -133,7 +184,7 @@ def _prepare(server, extra, files):
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost"
     request += " -addext subjectAltName=DNS:localhost -keyout key.pem -out certificate.pem"
     subprocess.run([needs.program("openssl"), *request.split()], cwd=folder, check=True, capture_output=True)
-    config = _CONFIG.format(
+    config = template.format(
         **vars(server),
         password=PASSWORD,
         uid=owner.pw_uid,

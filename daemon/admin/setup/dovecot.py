@@ -1,58 +1,27 @@
-"""Have Dovecot 2.3 file spam into Junk, and report moves into and out of Junk (IMAPSieve, RFC 6785).
+"""Have Dovecot 2.3 or 2.4 file spam into Junk, and report moves into and out of Junk (RFC 6785).
 
 Dovecot runs Sieve as the mail's owner, who cannot reach hamgate's state, so moves go to the spamd
-listener. hamgate decides what a move means; Sieve only spares it those that are far from Junk.
+listener. hamgate decides what a move means; Sieve only spares it those that are far from Junk. The site's
+own Sieve settings are extended, never replaced. The fixed parts are the dovecot_*.sh files beside this one.
 """
 
 import re
 from pathlib import Path
 
-from hamgate.daemon.admin.setup.script import Setup, plain_path, quoted, script, spamd_endpoint, write_file
+from hamgate.daemon.admin.setup.script import (
+    Setup,
+    plain_path,
+    quoted,
+    script,
+    shell_part,
+    spamd_endpoint,
+    write_file,
+)
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.errors import HamgateError
 
 FOLDER = Path("/etc/dovecot")
-_PREFIX = re.compile(r'(?i)(?<=^")inbox[./]')  # a namespace names its mailboxes without it
-
-_CHECKS = """
-stop() {{ echo "$1" >&2; exit 1; }}
-doveconf -c {main} -n | grep -q '^# 2\\.3\\.' || stop "This is written for Dovecot 2.3"
-command -v sievec >/dev/null && [ -x /usr/bin/python3 ] || stop "Install dovecot-sieve and python3"
-grep -q '^!include.*conf\\.d/' {main} || stop "dovecot.conf must have: !include conf.d/*.conf"
-
-# Never switch off other Sieve settings unasked.
-for name in sieve_before sieve_plugins sieve_global_extensions sieve_pipe_bin_dir imapsieve_mailbox1_name; do
-  [ -e {config} ] || [ -z "$(doveconf -c {main} -h plugin/$name)" ] ||
-    stop "$name is in use: merge this by hand"
-done
-"""
-
-_CONFIG = """
-protocol lmtp {{
-  mail_plugins = $mail_plugins sieve
-}}
-protocol lda {{
-  mail_plugins = $mail_plugins sieve
-}}
-protocol imap {{
-  mail_plugins = $mail_plugins imap_sieve
-}}
-namespace inbox {{
-  mailbox {junk} {{
-    auto = subscribe
-    special_use = \\Junk
-  }}
-}}
-plugin {{
-  sieve_before = {ours}/junk.sieve
-  sieve_plugins = sieve_imapsieve sieve_extprograms
-  sieve_global_extensions = +vnd.dovecot.pipe
-  sieve_pipe_bin_dir = {ours}/bin
-  imapsieve_mailbox1_name = *
-  imapsieve_mailbox1_causes = COPY APPEND
-  imapsieve_mailbox1_before = file:{ours}/moved.sieve
-}}
-"""
+_PREFIX = re.compile(r'(?i)(?<=^")inbox[./]')  # A namespace names its mailboxes without this.
 
 _JUNK = """
 require ["fileinto", "mailbox"];
@@ -87,6 +56,8 @@ head = b"TELL SPAMC/1.5\\r\\nSet: local\\r\\nUser: %b\\r\\nContent-length: %d\\r
 for name, folder in (b"Moved-From", source), (b"Moved-To", target):
     head += b"%b: %b\\r\\n" % (name, b"".join(b"%%%02X" % byte for byte in folder))
 try:
+    with open({secret_file!r}, "rb") as secret:
+        head += b"Secret: %b\\r\\n" % secret.read().strip()
     with socket.socket(socket.{family}) as hamgate:
         hamgate.settimeout(5)
         hamgate.connect(ADDRESS)
@@ -99,32 +70,31 @@ if reply != "SPAMD/1.1 0 EX_OK":
 '''
 
 
-def dovecot(settings: Settings, folder: Path = FOLDER) -> Setup:
+def dovecot(settings: Settings, secret: str, folder: Path = FOLDER) -> Setup:
+    """`secret` is what the spamd listener asks of a client that gives labels."""
     spamd, folder = spamd_endpoint(settings, "Dovecot reports moves"), plain_path(folder)
-    ours, config, main = (
-        folder / "hamgate",
-        folder / "conf.d/95-hamgate.conf",
-        quoted(folder / "dovecot.conf"),
-    )
+    ours, main = folder / "hamgate", folder / "dovecot.conf"
     own = [_string(name) for name in settings.folders.junk]
     junk, words = (own or ['"Junk"'])[0], ", ".join(['"junk"', '"spam"', *own])
     family = "AF_UNIX" if spamd.port is None else "AF_INET6" if ":" in spamd.host else "AF_INET"
     address = spamd.host if spamd.port is None else (spamd.host, spamd.port)
+    program = _PROGRAM.format(address=address, family=family, secret_file=str(ours / "secret"))
+    values = {"main": main, "ours": ours, "junk": _PREFIX.sub("", junk), "secret": secret}
     return script(
-        "Have Dovecot (with dovecot-sieve) file spam into Junk, and teach hamgate when people move mail.",
-        f"rm {quoted(config)} && doveadm -c {main} reload",
-        _CHECKS.format(main=main, config=quoted(config)),
-        f"umask 022\nmkdir -p {quoted(ours / 'bin')}",
+        "Have Dovecot file spam into Junk, and teach hamgate when people move mail. This holds a secret.",
+        f"sed -i --follow-symlinks '/^!include_try .*hamgate.dovecot.conf$/d' {quoted(main)}"
+        f" && doveadm -c {quoted(main)} reload && rm -r {quoted(ours)}",
+        "\n".join(f"{name}={quoted(value)}" for name, value in values.items()),
+        shell_part("dovecot_checks"),
         write_file(ours / "junk.sieve", _JUNK.format(junk=junk)),
         write_file(ours / "moved.sieve", _MOVED.format(words=words)),
-        write_file(ours / "bin/hamgate-moved", _PROGRAM.format(address=address, family=family), "755"),
-        write_file(config, _CONFIG.format(ours=ours, junk=_PREFIX.sub("", junk))),
-        f"sievec -c {main} {quoted(ours)}\ndoveadm -c {main} reload",
+        write_file(ours / "bin/hamgate-moved", program, "755"),
+        shell_part("dovecot_settings"),
     )
 
 
 def _string(name: str) -> str:
-    """Quoted as both Sieve and dovecot.conf read it."""
+    """Quote a name in the way that both Sieve and dovecot.conf read."""
     if not name.isprintable() or set(name) & set('"\\$'):
         raise HamgateError(f"folders.junk: Dovecot cannot be given the name {name!r}")
     return f'"{name}"'
