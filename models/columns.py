@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from hamgate.features import SPAMBASE_NAMES, Mail, grams, spambase_features
 from hamgate.features.signals import CHECKED, SIGNALS, signals
 from hamgate.features.signals.signal import DECISIVE
+from hamgate.features.spambase import SAMPLE
 from hamgate.features.words import read_words
 
 Weights = NDArray[np.float32]
@@ -66,8 +67,8 @@ class Row(NamedTuple):
 
 
 def encode(mail: Mail, features: str) -> Row:
-    figures = spambase_features(mail)
-    dense = np.log1p(np.array([*figures, 0.0, 0.0]))
+    figures = spambase_features(mail, SAMPLE if features == "full" else None)
+    dense = np.log1p((*figures, 0.0, 0.0))
     dense[BASE] = 1.0
     if features == "spambase":
         from hamgate.models.spambase import shipped

@@ -67,11 +67,13 @@ def named(name: str, weight: float, label: int | None = None) -> Reason:
 
 
 def summarise(row: Row, weights: Sequence[Weights], others: list[tuple[str, float]], total: float) -> Summary:
-    found = [
-        (_NAMED[c].name, round(sum([each.item(c) for each in weights]), 2)) for c in row.signals
-    ] + others
-    found.append(("CONTENT", round(total - sum([weight for _, weight in found]), 2)))
-    return tuple(sorted(found, key=lambda reason: -abs(reason[1])))
+    found, first, last = list(others), weights[0].item, weights[-1].item
+    for column in row.signals:
+        weight = first(column) + last(column) if len(weights) > 1 else first(column)
+        found.append((_NAMED[column].name, round(weight * 100) / 100))  # Rounding to digits is far slower.
+    found.append(("CONTENT", round((total - sum([weight for _, weight in found])) * 100) / 100))
+    found.sort(key=lambda reason: -abs(reason[1]))
+    return tuple(found)
 
 
 def explain(mail: Mail, row: Row, weights: Weights, others: list[Reason], total: float) -> list[Reason]:

@@ -15,10 +15,3 @@ def read_live(settings: Settings) -> Model | None:
 def version_of(model: Model) -> str:
     """REFIT.LABEL: the refit's id (0 is the starter) and the id of the last label learned."""
     return f"{model.meta.get('refit', 0)}.{model.meta.get('last_label', 0)}"
-
-
-def load_live(settings: Settings) -> Model:
-    from importlib import import_module
-
-    model: Model = import_module("hamgate.daemon.learning.loading").load_live(settings)
-    return model

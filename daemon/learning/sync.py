@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 ROLLED_BACK = "labels:rolled-back"
 """The newest label at the last rollback. Labels up to it act only for their reporters until the next refit."""
 RETRAIN_WANTED, want_retraining = requests.WANTED, requests.request
-_GUARDED_HAM, _GUARDED_TRAFFIC = 300, 600
+GUARDED_HAM, GUARDED_TRAFFIC = 300, 600
 
 
 def last_refit(settings: Settings, store: Store) -> tuple[Model, Version | None]:
@@ -90,9 +90,9 @@ def _state_of_refit(settings: Settings, store: Store, version: Version | None) -
 def _guard(settings: Settings, store: Store, live: Model) -> "StepGuard":
     from hamgate.models.guard import StepGuard  # This imports SciPy.
 
-    labelled = store.labels.newest(_GUARDED_HAM, spam=False)
+    labelled = store.labels.newest(GUARDED_HAM, spam=False)
     ham = [as_example(settings, label, stored).row for label, stored in labelled if not stored.outgoing]
-    traffic = [row_of(seen) for seen in sampled(settings, store, _GUARDED_TRAFFIC) if not seen.flagged]
+    traffic = [row_of(seen) for seen in sampled(settings, store, GUARDED_TRAFFIC) if not seen.flagged]
     return StepGuard(
         last_refit(settings, store)[0], live, ham, traffic, background.shipped(live.features).rows
     )

@@ -52,7 +52,7 @@ class Evidence(NamedTuple):
         for members in (kind == each for each in Kind):
             fold[members] = np.arange(members.sum()) * FOLDS // max(members.sum(), 1)
         fold[kind == Kind.BACKGROUND] = np.unique(background.sources, return_inverse=True)[1] % FOLDS
-        site, public = [*labels, *presumed], _addressed(background.rows, [x for x in labels if x.spam])
+        site, public = [*labels, *presumed], addressed(background.rows, [x for x in labels if x.spam])
         reporters = np.array([x.reporter for x in site] + [""] * len(public))
         fitted = np.array([x.fitted for x in site] + [True] * len(public))
         return cls([x.row for x in site] + public, kind, fold, reporters, fitted)
@@ -65,15 +65,15 @@ class Evidence(NamedTuple):
         return np.isin(self.kind, kinds)
 
 
-def _addressed(rows: Sequence[Row], spam: Sequence[Example]) -> list[Row]:
+def addressed(rows: Sequence[Row], spam: Sequence[Example]) -> list[Row]:
     """Address the background as the spam was addressed, or the site's own addresses would count as spam."""
-    addressed = []
+    result = []
     for row, choice in zip(rows, np.random.default_rng(0).integers(len(spam), size=len(rows)), strict=True):
         header = np.union1d(row.header, spam[choice].addressing)
-        addressed.append(
+        result.append(
             row._replace(slots=np.concatenate([header, row.slots[row.split :]]), split=len(header))
         )
-    return addressed
+    return result
 
 
 def identity(row: Row) -> bytes:

@@ -1,143 +1,140 @@
+"""Refits, on invented mail. `test_accuracy` has the real mail."""
+
 import numpy as np
 import pytest
 
 from hamgate.features import parse
-from hamgate.models import Model, Sample
-from hamgate.models.columns import NAMED
-from hamgate.models.thresholds import DEFAULT_TAG
-from hamgate.models.training import parts, refit
-from hamgate.models.training.blend import SIGNAL_PRIORS
-from hamgate.models.training.local import PARTS, Trainer, capped_weights
-from hamgate.models.training.starter import Sources
-from hamgate.models.training.table import Table
+from hamgate.models import Model
+from hamgate.models.columns import DECISIVE_COLUMNS, FIXED_COLUMNS, log_odds as weighted_sum
+from hamgate.models.sufficiency import Lack
+from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG
+from hamgate.models.training import parts, refitting
+from hamgate.models.training.evidence import settle
+from hamgate.models.training.trial import Tally, does_worse
 from tests.models.everyday import everyday_mail
-from tests.models.invented import NEWS, TURNIPS, WORK, labels, probability
+from tests.models.invented import NEWS, NOVEL, TURNIPS, WORK, example, labels, like, log_odds, near_copy, probability, refitted
+from tests.support.messages import ham
 
-NOVEL = "quartz fjord sphinx vow judge"
 
-
-def installation(count=60, first=0, **fields):
+def site(count=60, first=0, **fields):
     kinds = (WORK, False), (NEWS, False), (TURNIPS, True)
-    return [sample for kind, spam in kinds for sample in labels(kind, spam, count, first, **fields)]
+    return [each for kind, spam in kinds for each in labels(kind, spam, count, first, **fields)]
 
 
 @pytest.fixture(scope="module")
 def first():
-    return refit(installation(), Model.starter())
+    return refitted(site())
 
 
-@pytest.mark.parametrize("part", PARTS["full"])
-def test_numpy_scores_as_scikit_learn_does(part):
-    samples = [Sample(raw, number % 3 == 0) for number, raw in enumerate(everyday_mail())]
-    table, everything, weight = Table.read(samples), np.arange(len(samples)), np.ones(len(samples))
-    scale = parts.gram_scale(part, table, everything, weight)
-    matrix = parts.design(part, table, everything, scale)
-    fitted = parts.regress(part._replace(c=1), matrix[::2], table.spam[::2], weight[::2])
-    model = Model.from_bytes(Model("full", parts.as_weights(part, "full", fitted, scale)).to_bytes())
-    ours = [model.probability(parse(sample.raw)) for sample in samples]
-    assert np.ptp(ours) > 0.1
-    assert ours == pytest.approx(fitted.predict_proba(matrix)[:, 1], abs=1e-6)
+@pytest.mark.parametrize("block", ["header", "text"])
+def test_a_model_scores_as_its_regression_does(block):
+    rows, part = [example(raw, False).row for raw in everyday_mail()], parts.Part(block, 300)
+    matrix, spam = parts.design(part, rows, "full"), np.arange(len(rows)) % 3 == 0
+    fitted = parts.regress(part, matrix, spam, np.ones(len(rows)))
+    ours = [weighted_sum(row, parts.as_weights(part, "full", fitted)) for row in rows]
+    assert np.ptp(ours) > 1 and ours == pytest.approx(fitted.scores(matrix), abs=1e-4)
 
 
-def test_ten_labels_take_over_from_the_starter():
-    result = refit(labels(WORK, False, 5) + labels(TURNIPS, True, 5), Model.starter())
-    assert result.promoted
-    assert probability(result.model, TURNIPS) > DEFAULT_TAG > probability(Model.starter(), TURNIPS)
-    assert probability(result.model, WORK) < 0.1
+def test_a_refit_is_repeatable_and_learns_the_sites_spam(first):
+    assert refitted(site()).model.to_bytes() == first.model.to_bytes()
+    assert first.passed and probability(first.model, TURNIPS) > DEFAULT_TAG > probability(first.model, NEWS)
 
 
-def test_a_refit_is_repeatable_and_keeps_the_signs_of_signals(first):
-    assert refit(installation(), Model.starter()).model.to_bytes() == first.model.to_bytes()
-    assert (first.model.weights[NAMED] * SIGNAL_PRIORS >= 0).all()
+def test_mail_unlike_any_label_scores_no_higher_than_with_the_starter(first):
+    starter = Model.starter()
+    changes = [log_odds(first.model, raw) - log_odds(starter, raw) for raw in everyday_mail()]
+    assert max(changes) <= 0 and np.median(changes) > -1
 
 
-def test_held_out_mail_decides_the_starters_weight():
-    table, everything = Table.read(installation()), np.arange(180)
-    wrong = refit([sample._replace(spam=not sample.spam) for sample in installation()], Model.starter()).model
-    trainer = Trainer(table, wrong.weights)
-    trainer.cross_validate(everything)
-    blend = trainer.blend(everything)
-    assert blend.models[0] < 0.5
-    assert probability(Model("full", blend.fold(trainer.fit(everything))), TURNIPS) > DEFAULT_TAG
+def test_holding_needs_a_header_and_a_text_like_spam():
+    model = refitted(site(200)).model
+    body = " ".join([TURNIPS] * 2)
+    alike, borrowed = parse(ham("turnip crate", body, "swede@turnip.example")), parse(ham("", body, "zed@elsewhere.test"))
+    assert model.probability(alike) > DEFAULT_QUARANTINE > model.probability(borrowed)
 
 
-def test_the_gate_uses_later_mail_that_neither_model_has_learned(first):
-    """The latest spam is of a new kind, so a model that had seen it would show."""
-    new = labels(TURNIPS, True, 4, 100) + labels(NOVEL, True, 4, 200)
-    result = refit(installation(fitted=True) + new + labels(WORK, False, 6, 100), first.model)
-    assert result.promoted and result.held_out.labels == [False] * 3 + [True] * 4
-    assert max(result.held_out.candidate[3:] + result.held_out.live[3:]) < DEFAULT_TAG
-    assert probability(result.model, NOVEL) > DEFAULT_TAG
+def test_likeness_to_good_mail_does_not_outweigh_a_decisive_signal(first):
+    row = example(like(WORK, "probe"), False).row
+    forged = row._replace(signals=[min(DECISIVE_COLUMNS)])
+    assert first.model.evaluate(row).total < Model.starter().evaluate(row).total
+    assert first.model.evaluate(forged).total == Model.starter().evaluate(forged).total
+    assert not first.model.site.weights[FIXED_COLUMNS].any()
 
 
-def test_a_candidate_that_does_worse_on_later_mail_is_refused(first):
-    swapped = [sample._replace(spam=not sample.spam) for sample in installation(200, 100)]
-    result = refit(installation(fitted=True) + swapped + installation(200, 300), first.model)
-    assert not result.promoted and "log loss" in result.reason and result.model is first.model
+@pytest.mark.parametrize("reporters", [[""], ["ann"], ["ann", "bob", "cy", "di", "ed"]])
+def test_spam_reports_beside_traffic_are_enough(reporters):
+    pitch = f"{TURNIPS} free offer click here now money"
+    reports = [x._replace(reporter=reporters[x.label % len(reporters)]) for x in labels(pitch, True, 50)]
+    model = refitted(reports, labels(WORK, False, 150) + labels(pitch, False, 50, 100)).model
+    assert probability(model, pitch) > DEFAULT_TAG > probability(model, WORK)
 
 
-@pytest.mark.parametrize("ham", [0, 3, 20])
-def test_feedback_that_is_nearly_all_spam_promotes_nothing(ham):
-    result = refit(labels(TURNIPS, True, 500) + labels(WORK, False, ham), Model.starter())
-    assert not result.promoted and "needs 25 ham" in result.reason
+@pytest.mark.parametrize(("ham", "spam", "lack"), [(4, 50, Lack.HAM), (50, 4, Lack.SPAM)])
+def test_a_refit_needs_incoming_mail_of_both_classes(ham, spam, lack):
+    sent = labels(NEWS, False, 50, outgoing=True)
+    assert refitted(labels(WORK, False, ham) + labels(TURNIPS, True, spam) + sent) is lack
 
 
-@pytest.mark.parametrize("fitted", [True, False])
-def test_a_user_who_calls_300_newsletters_spam_is_capped_and_refused(first, fitted):
-    samples = installation(fitted=fitted) + labels(NEWS, True, 300, 100, reporter="eve")
-    assert capped_weights(Table.read(samples)).sum() == pytest.approx(180 + 20)
-    result = refit(samples, first.model)
-    assert not result.promoted and result.held_out and result.reason.startswith("eve reported 300")
+def test_the_header_of_sent_mail_teaches_nothing(first):
+    def with_sent(author):
+        sent = [example(ham("", f"{NOVEL} {word}", author), False, outgoing=True) for word in WORK.split()]
+        return refitted(site() + sent).model
+
+    assert probability(with_sent("a@one.example"), TURNIPS) == pytest.approx(probability(with_sent("b@two.example"), TURNIPS), abs=1e-3)
 
 
-def test_a_user_who_reports_300_real_spams_is_not_refused(first):
-    assert refit(
-        installation(fitted=True) + labels(TURNIPS, True, 300, 100, reporter="bob"), first.model
-    ).promoted
+@pytest.mark.parametrize(("kind", "spam"), [(NEWS, True), (TURNIPS, False)])
+def test_one_persons_wrong_labels_act_only_for_them(kind, spam):
+    result = refitted(site() + labels(kind, spam, 50, 100, reporter="eve"))
+    assert result.set_aside == 50 and (probability(result.model, kind) > DEFAULT_TAG) != spam
+    assert (result.model.probability(parse(near_copy(like(kind, 100))), "eve") > DEFAULT_TAG) == spam
 
 
-def test_new_labels_that_get_older_ham_flagged_are_refused(first):
-    old = labels(WORK, False, 200, fitted=True) + installation(25, 200, fitted=True)
-    result = refit(old + labels(NEWS, True, 300, 300), first.model)
-    assert not result.promoted and "without the new labels" in result.reason
+@pytest.mark.parametrize(
+    ("votes", "settled"),
+    [
+        ([("", False), ("ann", True)], [("", False)]),
+        ([("", False), ("ann", True), ("bob", True)], [("", True)]),
+        ([("ann", True), ("bob", True), ("", False)], [("", False)]),
+        ([("ann", True), ("bob", False)], []),
+        ([("ann", True)], [("ann", True)]),
+    ],
+)
+def test_the_newest_label_with_support_wins(votes, settled):
+    given = [example(like(NEWS, 1), spam, reporter=name) for name, spam in votes]
+    assert [(each.reporter, each.spam) for each in settle(given)] == settled
 
 
-def test_new_spam_labels_alone_are_promoted_when_they_harm_no_ham(first):
-    result = refit(installation(fitted=True) + labels(NOVEL, True, 30, 100, reporter="bob"), first.model)
-    assert result.promoted and probability(result.model, NOVEL) > DEFAULT_TAG
+def test_the_trial_uses_mail_that_neither_model_has_learned(first):
+    result = refitted(site(fitted=True) + labels(NOVEL, True, 3, 100) + labels(WORK, False, 6, 100), live=first.model)
+    assert result.passed and result.tallies == (Tally(6, 0, 3, 0), Tally(6, 0, 3, 0))
+    assert result.model.probability(parse(near_copy(like(NOVEL, 100)))) > DEFAULT_TAG
 
 
-def test_training_again_on_the_same_labels_is_promoted(first):
-    result = refit(installation(fitted=True), first.model)
-    assert result.promoted and result.held_out is None
+def test_a_candidate_that_does_worse_is_refused(first):
+    muddled = labels(TURNIPS, False, 200, 100, fitted=True)
+    assert not refitted(site(fitted=True) + muddled + site(30, 500), live=first.model).passed
 
 
-def test_more_mail_than_the_solver_takes_keeps_the_rare_kinds(monkeypatch):
-    monkeypatch.setattr(parts, "MAX_ROWS", 40)
-    model = refit(installation() + labels(NOVEL, True, 2, 21), Model.starter()).model
-    assert (
-        min(probability(model, TURNIPS), probability(model, NOVEL)) > DEFAULT_TAG > probability(model, NEWS)
-    )
+@pytest.mark.parametrize(
+    ("candidate", "live", "worse"),
+    [((6, 100), (0, 0), True), ((5, 100), (0, 0), False), ((0, 60), (0, 90), True), ((0, 88), (0, 90), False), ((0, 10), (20, 100), False)],
+)
+def test_what_counts_as_worse(candidate, live, worse):
+    assert does_worse(*(Tally(1000, flagged, 100, caught) for flagged, caught in (candidate, live))) == worse
+
+
+def test_more_labels_than_are_vetted_keep_the_rare_kinds(monkeypatch):
+    monkeypatch.setattr(refitting, "MAX_OF_A_CLASS", 20)
+    rare = [x._replace(arrived=1.5) for x in labels(NOVEL, True, 2)]
+    model = refitted(site(100) + rare).model
+    without = refitted(site(100)).model
+    assert model.site.evidence(rare[0].row, 0)[0] > without.site.evidence(rare[0].row, 0)[0] + 1
 
 
 def test_the_57_alone_can_be_refitted():
     wanted, unwanted = "free money credit you your business", "george meeting project lab data"
-    starter = Model.starter("spambase")
-    result = refit(labels(wanted, False, 100) + labels(unwanted, True, 100), starter, features="spambase")
-    assert result.promoted and result.model.features == "spambase"
-    assert probability(starter, wanted) > 0.5 > probability(result.model, wanted)
-
-
-def test_a_source_that_is_left_out_has_no_say_in_the_starter():
-    kinds = {
-        "a": (WORK, False),
-        "b": (f"{WORK} {NEWS}", False),
-        "c": (TURNIPS, True),
-        "d": (f"{TURNIPS} offer", True),
-    }
-    samples = [sample for name, kind in kinds.items() for sample in labels(*kind, 10, reporter=name)]
-    with_extra = Sources(Table.read(samples + labels(WORK, True, 10, reporter="e")))
-    starter = Sources(Table.read(samples)).starter()
-    assert (
-        with_extra.starter(frozenset("e")).to_bytes() == starter.to_bytes() != with_extra.starter().to_bytes()
-    )
+    given = labels(wanted, False, 100, features="spambase") + labels(unwanted, True, 100, features="spambase")
+    result = refitted(given, features="spambase")
+    assert result.passed and result.model.features == "spambase"
+    assert probability(Model.starter("spambase"), wanted) > 0.5 > probability(result.model, wanted)
