@@ -56,7 +56,7 @@ class Mail:
         """The subject without this site's tag or another filter's."""
         authors = fields.get("from", ("",))
         self.from_name, self.from_address, self.from_domain = _author(authors[0], len(authors))
-        """The address is in lower case, and empty unless there is exactly one. Its domain is organisational."""
+        """The address is in lower case, and empty unless there is just one. The domain is organisational."""
         self.link_hosts = hosts_of([target for target, _ in self.content.links])
         """The distinct hosts of the links in the text, then of those inside attachments."""
         if inside := [host for file in self.files for host in file.hosts]:

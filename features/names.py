@@ -12,20 +12,21 @@ from typing import NamedTuple
 from hamgate.features.lookalikes import ascii_skeleton, latin
 
 BRANDS = frozenset(
-    """aarp adac adobe aeon aldi airbnb aliexpress amazon americanexpress apple bankofamerica barclays binance bradesco
-    citibank coinbase commerzbank correios correos costco dhl docusign dpd dropbox ebay facebook fedex
-    geeksquad gmail google harborfreight homedepot hsbc icloud ikea instagram itau jcb kohls kucoin lidl linkedin livelo lowes
-    mastercard mcafee metamask microsoft netflix norton office365 onedrive opensea paypal postbank postnl
-    quickbooks rakuten royalmail samsclub santander sharepoint sparkasse spotify trezor trustwallet ups usps
-    volksbank walgreens walmart wellsfargo wetransfer whatsapp""".split()
+    """aarp adac adobe aeon aldi airbnb aliexpress amazon americanexpress apple bankofamerica barclays binance
+    bradesco citibank coinbase commerzbank correios correos costco dhl docusign dpd dropbox ebay facebook
+    fedex geeksquad gmail google harborfreight homedepot hsbc icloud ikea instagram itau jcb kohls kucoin lidl
+    linkedin livelo lowes mastercard mcafee metamask microsoft netflix norton office365 onedrive opensea
+    paypal postbank postnl quickbooks rakuten royalmail samsclub santander sharepoint sparkasse spotify trezor
+    trustwallet ups usps volksbank walgreens walmart wellsfargo wetransfer whatsapp""".split()
 )
 ROLES = frozenset(
-    """account accounts admin administrator alert alerts app atendimento aviso banco bank billing care center centre cloud co com
-    confirmation customer customers de delivery department dept desk do email express help helpdesk hr id inc
-    info it jp konto kundenservice llc login ltd mail mailbox mailer member members message net no noreply not
-    notice notification notifications official online package parcel pay payment payments payroll portal
-    postmaster prime renewal reply reward rewards secure security server service services shipping storage
-    support survey system team the tracking update updates verification verify wallet web webmail""".split()
+    """account accounts admin administrator alert alerts app atendimento aviso banco bank billing care center
+    centre cloud co com confirmation customer customers de delivery department dept desk do email express help
+    helpdesk hr id inc info it jp konto kundenservice llc login ltd mail mailbox mailer member members message
+    net no noreply not notice notification notifications official online package parcel pay payment payments
+    payroll portal postmaster prime renewal reply reward rewards secure security server service services
+    shipping storage support survey system team the tracking update updates verification verify wallet web
+    webmail""".split()
 )
 """Words that name a function, and say nothing of whose it is."""
 

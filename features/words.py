@@ -95,9 +95,9 @@ def _densest(places: list[tuple[int, bytes]]) -> int:
 
 
 def _before_link(middle: str, links: list[tuple[str, str]]) -> int:
-    """The start of the passage that leads up to the message's first link, or else of the central one."""
+    """The start of the passage that leads up to the message's first link, or else of the text's centre."""
     link = middle.find(links[0][1] or "://") if links else -1
-    return max(0, link - _PASSAGE * 5 // 6 if link >= 0 else (len(middle) - _PASSAGE) // 2)
+    return max(0, link - _PASSAGE * 5 // 6 if link >= 0 else (len(middle) + _TAIL - _HEAD - _PASSAGE) // 2)
 
 
 def _split(text: str) -> list[bytes]:

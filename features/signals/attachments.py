@@ -47,7 +47,7 @@ def _judge(mail: Mail, file: File, in_project: bool) -> str:
         return _page(mail, file)
     if file.ending in _MACROS:
         return "ATTACHED_MACROS"
-    is_nested = file.zipped and file.ending == "zip"
+    is_nested = file.zipped and (file.is_archive or file.ending == "zip")
     return "ATTACHED_ARCHIVE" if file.ending in _ARCHIVES or "locked" in file.traits or is_nested else ""
 
 

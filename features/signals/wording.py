@@ -40,7 +40,8 @@ _PAIRS = {
 
 
 def find(mail: Mail, words: Words) -> list[str]:
-    if not (themes := themes_of(words.text)):
+    end = len(words.subject) + 1  # No phrase runs on from the subject: "Hello" and "Dear Ann" are innocent.
+    if not (themes := themes_of(b"%b |%b" % (words.text[:end], words.text[end - (end == 1) :]))):
         is_blank = len(words.text) - len(words.subject) < 4 and not mail.content.tags and not mail.files
         return ["SAYS_NOTHING"] if is_blank and words.subject and _is_from_strange_firm(mail) else []
     for signal, (theme, partners) in _PAIRS.items():

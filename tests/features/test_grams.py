@@ -71,6 +71,15 @@ def test_filler_does_not_use_up_what_is_read(filler):
     assert slots(f"{HEADER}\n.{filler * 3000} {PITCH} {filler * 3000}.") == slots(PLAIN)
 
 
+def test_padding_on_both_sides_does_not_hide_a_pitch():
+    fraud = "Dear friend, as next of kin you will have the sum of nine million. Kindly reply at once."
+    read = read_words(parse(f"{HEADER}\n{HARMLESS}\n{fraud}\n{HARMLESS * 3}".encode())).text
+    assert read.startswith(b" cheap turnips dear friend as next of kin")
+    advert = f"{PITCH} https://turnips.example/"
+    assert b"by the tonne" in read_words(parse(f"{HEADER}\n{HARMLESS}{advert} {HARMLESS * 3}".encode())).text
+    assert b"by the tonne" in read_words(parse(f"{HEADER}\n{HARMLESS}{PITCH} {HARMLESS}".encode())).text
+
+
 def test_case_wrapping_and_invisible_characters_change_no_gram():
     assert slots(f"{HEADER}\n{PITCH.upper().replace(' ', chr(10)).replace('R', 'R' + chr(0x200B))}") == slots(
         PLAIN

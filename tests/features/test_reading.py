@@ -1,15 +1,23 @@
 """The text that a reader sees, from MIME as it is sent, well formed or not."""
 
 import base64
+import encodings as encodings_package
+import pkgutil
+import random
 import re
 from email.message import EmailMessage
 from email.policy import SMTP
+from encodings.aliases import aliases
+from urllib.parse import quote
 
 import pytest
+import webencodings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hamgate.features import Context, arrival_time, excerpt, fingerprint, parse, spambase_features
+from hamgate.features.decoding import MAIL_CHARSETS
+from hamgate.features.mime import read_parts
 from tests.support import needs
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -23,7 +31,7 @@ def mixed(*parts, kind="mixed"):
 def seen(raw):
     mail = parse(raw)
     content = mail.content
-    return mail.subject, mail.from_address, mail.text, content.links, content.attachments, content.hidden
+    return mail.subject, mail.from_address, mail.text, content.links, content.files, content.hidden
 
 
 @pytest.mark.parametrize(
@@ -36,6 +44,16 @@ def seen(raw):
         ("ks_c_5601-1987", "cp949", "안녕"),
         ("utf-16", "utf_16", "Grüße"),
         ("utf-7", "utf_7", "Grüße"),
+        ("windows-949", "cp949", "똠방각하"),
+        ("x-cp1251", "cp1251", "тест"),
+        ("koi8", "koi8_r", "тест"),
+        ("x-euc-jp", "euc_jp", "請求書"),
+        ("x-mac-roman", "mac_roman", "Grüße"),
+        ("us-ascii", "latin_1", "Grüße"),
+        ("iso-2022-kr", "iso2022_kr", "안녕"),
+        ("iso-2022-jp-2", "iso2022_jp", "請求書"),
+        ("iso-2022-cn", "ascii", "not hidden"),
+        ("cp037", "ascii", "not EBCDIC"),
         ("x-unheard-of", "utf_8", "Grüße"),
         ("punycode", "utf_8", "plain-text"),
     ],
@@ -46,6 +64,50 @@ def test_bodies_and_subjects_in_any_charset(label, codec, text):
     header = f"Subject: =?{name}?B?{coded}?=\nContent-Type: text/plain; charset={label}\n"
     mail = parse(f"{header}Content-Transfer-Encoding: BASE64\n\n{coded}\n".encode())
     assert (mail.subject, mail.text) == (text, text)
+
+
+def test_a_character_may_be_split_over_two_encoded_words():
+    subject = b"=?utf-8?b?R3LD?=\n =?UTF-8?q?=BC=C3=9Fe?= =?koi8-r?q?_=D4?= end"
+    assert parse(b"Subject: " + subject).subject == "Grüße т end"
+
+
+def test_no_charset_that_a_message_can_name_makes_parsing_raise():
+    codecs = {module.name for module in pkgutil.iter_modules(encodings_package.__path__)}
+    names = {*codecs, *aliases, *webencodings.LABELS, *MAIL_CHARSETS}
+    pieces = [*b"\x1b.J \x1bN \x1b$ \x1b( \x1b$)C \x0e ~{ +2AA- \\u \xff\xfe B a".split(), b"\0"]
+    chance = random.Random(1)
+    for name in sorted(names | {name.replace("_", "-") for name in names}):
+        noise = (b"".join(chance.choices([*pieces, chance.randbytes(3)], k=20)) for _ in range(3))
+        for data in b"\x1b.J\x1bNa", chance.randbytes(60), *noise:
+            coded = base64.b64encode(data).decode()
+            mail = parse(
+                f"Subject: =?{name}?b?{coded}?=\nContent-Transfer-Encoding: base64\n"
+                f"Content-Type: text/plain; charset={name}; name*={name}''{quote(data)}\n\n{coded}".encode()
+            )
+            assert not re.search("[\ud800-\udfff]", mail.subject + mail.text + mail.parts[0].name)
+
+
+@pytest.mark.parametrize(
+    ("content_type", "boundary"),
+    [
+        ("multipart/mixed; boundary=abcd(c)", "abcd"),
+        ("multipart/mixed; boundary=abcd(c)", "abcd(c)"),
+        ("(c) multipart/mixed; boundary=abcd", "abcd"),
+        ("multipart (a (nested) one) / mixed; (boundary=x;) boundary (c) = (c) abcd", "abcd"),
+        ("multipart/mixed; boundary*1=cd; boundary*0=ab", "abcd"),
+        ('multipart/mixed; boundary="ab(c)\\d"', "ab(c)d"),
+    ],
+)
+def test_comments_and_continuations_do_not_hide_the_body(content_type, boundary):
+    part = "Content-Type: text/html (c)\nContent-Transfer-Encoding: (c) base64\n\nPGI+UGlsbHM8L2I+"
+    raw = f"Content-Type: {content_type}\n\n--{boundary}\n{part}\n--{boundary}--\n".encode()
+    assert parse(raw).text == "Pills"
+
+
+def test_an_attached_message_can_be_taken_byte_for_byte():
+    inner = b"Content-Type: multipart/mixed; boundary=x\r\n\r\n--x\r\n\xff never closed \r\n"
+    raw = mixed(b"\r\nSee below", b"Content-Type: message/rfc822\r\n\r\n" + inner)
+    assert [part.data() for part in read_parts(raw, open_messages=False)[1:]] == [b"See below", inner]
 
 
 def test_a_list_footer_after_base64_costs_nothing():
@@ -158,6 +220,7 @@ def test_any_bytes_are_read_and_line_ends_make_no_difference(raw):
     assert not re.search("[\ud800-\udfff]", mail.subject + mail.text)  # nothing could store a lone surrogate
     assert len(spambase_features(mail)) == 57
     assert seen(raw.replace(b"\n", b"\r\n")) == seen(raw)
+    assert seen(excerpt(raw)) == seen(raw)
 
 
 @pytest.mark.parametrize("name", ["mime", "recent"])
