@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hamgate.daemon.checks.lookups import Lookups
 from hamgate.daemon.checks.resolver import NO_SUCH_NAME
+from hamgate.features import organisational_domain
 
 _POLICIES = ("none", "quarantine", "reject")
 _MAX_LABELS = 7
@@ -63,8 +64,9 @@ def evaluate(
                 if result == "pass":
                     return "pass"
                 outcome = "temperror"
-        except _LookupFailed:
-            outcome = "temperror"
+        except _LookupFailed:  # A forger can use up the deadline, so this must not help a stranger.
+            if organisational_domain(other) == organisational_domain(domain):
+                outcome = "temperror"
     return outcome
 
 

@@ -17,6 +17,7 @@ from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.features import Mail, organisational_domain
 from hamgate.features.authentication import read_results
+from hamgate.features.headers import first
 from hamgate.models.thresholds import DEFAULT_TAG
 
 _RESCAN_SECONDS = 1
@@ -51,16 +52,16 @@ class Outgoing:
         settings, limit = self.settings, self.settings.outgoing.spam_alert
         account = (envelope.login or envelope.sender or "").lower()
         is_ours = bool(envelope.login) or not settings.domains or self._is_own(mail.from_address)
-        is_forwarded = not is_ours or self._is_passing_through(envelope, mail)
         is_spam = probability is not None and probability >= (settings.thresholds.tag or DEFAULT_TAG)
+        came_from_outside = _came_from_outside(envelope, mail)
         # Reporting spam to the bot or to a colleague is not sending it.
         leaves = not all(map(self._is_own, envelope.recipients))
-        if is_spam and leaves and limit and account and not (is_forwarded and "received" in mail.fields):
+        if is_spam and leaves and limit and account and not came_from_outside:
             self._accounts.add_spam(account, limit)
-        automatic = is_forwarded or not envelope.sender or self._accounts.is_suspect(account, limit)
-        self._memory.add(
-            correspondents.entries_of(mail.fields, envelope.recipients, settings, automatic=automatic)
-        )
+        is_personal = is_ours and envelope.sender and not came_from_outside
+        automatic = not is_personal or self._accounts.is_suspect(account, limit)
+        entries = correspondents.entries_of(mail.fields, envelope.recipients, settings, automatic=automatic)
+        self._memory.add(entries)
 
     def _is_own(self, address: str) -> bool:
         return is_own(ascii_domain(domain_of(address)), self.settings)
@@ -70,14 +71,18 @@ class Outgoing:
 
         Signing it would vouch for a forgery of our own domain. A mailing list that rewrites From is signed.
         """
-        if envelope.login or "x-hamgate" not in mail.fields:
+        if not _came_from_outside(envelope, mail):
             return False
-        name = self.settings.name.lower()
-        for server, results in map(read_results, mail.fields.get("authentication-results", ())[:1]):
-            if server == name and not self.settings.shadow:  # In shadow mode the field is not ours.
-                authors = [organisational_domain(each.domain) for each in results if each.method == "dmarc"]
-                return not authors or authors[0] in (
-                    "",
-                    organisational_domain(ascii_domain(mail.from_domain)),
-                )
-        return True
+        server, results = read_results(first(mail.fields, "authentication-results"))
+        if server != self.settings.name.lower() or self.settings.shadow:  # In shadow mode we add no field.
+            return True
+        on_arrival = next((each.domain for each in results if each.method == "dmarc"), "")
+        return organisational_domain(on_arrival) in (
+            "",
+            organisational_domain(ascii_domain(mail.from_domain)),
+        )
+
+
+def _came_from_outside(envelope: Envelope, mail: Mail) -> bool:
+    """Whether a Sieve rule, a .forward file or a mailing list is sending on mail that we have screened."""
+    return not envelope.login and "x-hamgate" in mail.fields

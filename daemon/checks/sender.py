@@ -1,8 +1,7 @@
 """Authenticate the sender of one message with SPF, DKIM, DMARC and ARC, and sum the results up.
 
 A DNS failure is no evidence: whenever one could have changed the answer, From is neither proved nor
-disproved. A failure at a name that is not the author's cannot have done that, so a forger gains nothing
-by breaking their own DNS.
+disproved. A failed SPF or DKIM look-up for a domain that is not the author's cannot have done that.
 """
 
 import asyncio
@@ -45,7 +44,9 @@ class Authentication(NamedTuple):
             if organisation and organisational_domain(domain) == organisation
         }
         aligned: bool | None = "pass" in own and self.dmarc != "fail"
-        if not aligned and (findings.local or not self.spf or "temperror" in (*own, self.dmarc)):
+        if not aligned and (
+            findings.local or not self.spf or "temperror" in (*own, self.dmarc, self.chain.result)
+        ):
             aligned = None
         words = [verdict.result for verdict in self.signatures]
         return findings._replace(
@@ -87,10 +88,9 @@ async def authenticate(
     identities = [("spf", spf_result, spf_domain) if spf_result else ("spf", "temperror", domain)]
     identities += [("dkim", verdict.result, verdict.domain) for verdict in verdicts]
     (outcome,) = await dns.run(lambda: dmarc.evaluate(dns, domain, policy, identities))
-    outcome = outcome if domain else "permerror"
-    return Authentication(
-        domain, spf_result, spf_domain, verdicts, outcome, policy.action if policy else "", chain
-    ), rest
+    action = policy.action if policy else ""
+    found = Authentication(domain, spf_result, spf_domain, verdicts, outcome, action, chain)
+    return found if domain else found._replace(dmarc="permerror"), rest
 
 
 async def with_signatures(findings: Findings, dns: Lookups, raw: bytes, author: str) -> Findings:

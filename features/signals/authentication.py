@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from hamgate.features.known import is_free_mail
 from hamgate.features.mail import Mail
+from hamgate.features.signals.claims import is_from_list
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
@@ -32,8 +33,12 @@ def find(mail: Mail) -> Iterator[str]:
             yield "AUTH_ALIGNED"
     elif findings.aligned is None or findings.forwarded or findings.internal:
         return
+    elif findings.dmarc == "fail" and findings.dmarc_policy in ("quarantine", "reject"):
+        yield "DMARC_DISOWNED"
+    elif is_from_list(mail) and findings.domains:  # A list's footer breaks the author's signature.
+        yield "AUTH_UNALIGNED"
     elif findings.dmarc == "fail":
-        yield "DMARC_DISOWNED" if findings.dmarc_policy in ("quarantine", "reject") else "DMARC_FAIL"
+        yield "DMARC_FAIL"
     elif findings.spf in ("fail", "softfail"):
         yield "SPF_FAIL"
     elif findings.dkim in _INVALID:

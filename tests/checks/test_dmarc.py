@@ -74,6 +74,8 @@ REJECT = {"firm.test": "p=reject"}
         ("firm.test", {"firm.test": FAILS}, "dkim fail firm.test", "temperror"),
         ("firm.test", REJECT, "dkim temperror firm.test", "temperror"),
         ("firm.test", {**REJECT, "forger.test": FAILS}, "spf temperror forger.test", "fail"),
+        ("firm.test", {**REJECT, "test": FAILS}, "dkim pass forger.test", "fail"),
+        ("firm.test", {**REJECT, "test": FAILS}, "dkim pass a.firm.test", "temperror"),
     ],
 )
 def test_alignment(domain, records, identity, result):

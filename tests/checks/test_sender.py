@@ -56,10 +56,17 @@ def test_who_is_proved_and_who_is_not(site):
         (ham(author=small), {"sender": small}, False, "AUTH_UNALIGNED"),
         (keys.sign(ham(author=small), "esp.example"), {}, False, "AUTH_UNALIGNED"),
         (ham(author=small), STRANGER, False, "SPF_FAIL"),
+        (
+            keys.sign(ham(author=small, headers="List-Post: x\n"), "esp.example"),
+            STRANGER,
+            False,
+            "AUTH_UNALIGNED",
+        ),
         (ham(author="a@refusing.example"), STRANGER, None, None),
         (ham(), {"client": "10.1.2.3"}, None, None),
         (ham(), {"client": ""}, None, None),
         (forwarded, STRANGER, False, None),
+        (forwarded.replace(b"d=forwarder.", b"d=refusing."), STRANGER, None, None),
         (forwarded + b"Buy pills.\r\n", STRANGER, False, "DMARC_DISOWNED"),
         (
             keys.seal(ham(), "forwarder.example", "spf=fail smtp.mailfrom=example.org"),

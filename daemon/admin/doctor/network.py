@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from hamgate.daemon.admin.doctor.finding import Finding
+from hamgate.daemon.actions.health import Finding
 from hamgate.daemon.checks import clamd, signing
 from hamgate.daemon.checks.client import is_private, parse_address
 from hamgate.daemon.checks.dkim_keys import first_key, signing_arguments
