@@ -13,7 +13,7 @@ SIGNALS = {
     "CORRESPONDENT": Signal(-5.0, "Someone at this site has written to the sender, who is authenticated"),
     "CORRESPONDENT_DOMAIN": Signal(-2.0, "Someone at this site has written to the sender's organisation"),
     "CORRESPONDENT_LOOKALIKE": Signal(5.5, "The domain in From imitates one that this site writes to"),
-    "UNKNOWN_BOUNCE": Signal(7.0, "It is a bounce of a message that this site never sent"),
+    "UNKNOWN_BOUNCE": Signal(5.0, "It is a bounce of a message that this site never sent"),
     "REPUTATION_GOOD": Signal(-1.5, "The sender is authenticated, and its earlier mail was good"),
     "REPUTATION_BAD": Signal(1.5, "The sender is authenticated, and its earlier mail was spam"),
 }
