@@ -67,6 +67,9 @@ class Change(NamedTuple):
 
 
 def scope_of(installation: Installation, name: str) -> str:
+    """The scope that a typed name stands for. A bare name is refused, unless it has entries to remove."""
+    if "." not in name and _stored(installation, name):
+        return name
     try:
         return (
             SITE

@@ -37,12 +37,20 @@ class AlreadyReleased(HamgateError):
         self.entry = entry
 
 
-class ReleaseRefused(Refused):
-    """The next hop refused the message for good. It is still held, and trying again will not help."""
+class _StillHeld(HamgateError):
+    """The next hop did not take a message. `reason` says why, without naming the message."""
+
+    def __init__(self, entry: Held, reason: str) -> None:
+        super().__init__(f"{entry.id} for {destination(entry)} is still held: {reason}")
+        self.reason = reason
 
 
-class ReleaseDeferred(HopError):
-    """The next hop is down or asked us to wait. The message is still held, and a later try may work."""
+class ReleaseRefused(_StillHeld, Refused):
+    """The next hop refused the message for good, so trying again will not help."""
+
+
+class ReleaseDeferred(_StillHeld, HopError):
+    """The next hop is down or asked us to wait, so a later try may work."""
 
 
 def destination(entry: Held) -> str:
@@ -80,11 +88,10 @@ def send_claimed(installation: Installation, outbox: Outbox, entry: Held, *, red
         if isinstance(error, Refused) and not redirected:
             refusal = one_line(str(error))
         quarantine.unclaim(entry, refusal)
-        still_held = f"{entry.id} for {destination(entry)} is still held: {error}"
         if isinstance(error, Refused):
-            raise ReleaseRefused(still_held) from None
+            raise ReleaseRefused(entry, str(error)) from None
         if isinstance(error, HopError):
-            raise ReleaseDeferred(still_held) from None
+            raise ReleaseDeferred(entry, str(error)) from None
         raise
 
 

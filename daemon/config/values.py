@@ -18,7 +18,7 @@ from hamgate.daemon.core.addresses import ascii_domain
 T = TypeVar("T")
 MAX_FILE_BYTES = 16 << 20
 _OFF = ("off", "none", "no", "false", "never")
-_ADDRESS = re.compile(r"(?:[^\s@<>,;*?:]+@)?\w[\w-]*+(?:\.\w[\w-]*+)*+")
+_ADDRESS = re.compile(r"(?:[^\s@<>,;*?:]+@)?\w[\w-]*+(?>\.\w[\w-]*+)*+")
 
 
 class Section(BaseModel):
