@@ -11,6 +11,7 @@ from hamgate.features.signals import CHECKED, signal_names
 from tests.checks import keys
 from tests.support.daemon import Daemon
 from tests.support.unbound import Unbound, txt
+from tests.support.waiting import until
 
 SIGNERS = (
     "example.org",
@@ -66,10 +67,10 @@ class Site:
     def __init__(self, folder, settings):
         self.daemon = Daemon(folder, **settings)
         self.settings, self.store = self.daemon.installation.settings, self.daemon.installation.store
-        self.store.correspondents.hasher()  # Make the store before the worker needs it.
         self.alerts = {}
         self.runner = asyncio.Runner()
         self.checks = Checks(self.settings, self.store, self.alerts.__setitem__)
+        until(lambda: self.checks._memory._key_of, "the first copy of the correspondents")
 
     def receive(self, raw, sender="ann@example.org", client="192.0.2.7", probability=None, **envelope):
         """Returns the findings. `checked` and `signals` describe the latest message."""

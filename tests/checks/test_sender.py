@@ -11,6 +11,7 @@ from hamgate.features import Findings
 from hamgate.features.authentication import read_results
 from tests.checks import keys
 from tests.support.messages import ham
+from tests.support.waiting import until
 
 STRANGER = {"client": "198.51.100.1", "client_name": "mail.example.net"}
 
@@ -153,5 +154,5 @@ def test_one_silent_domain_does_not_switch_the_checks_off(make_site):
     site = make_site(checks={"timeout": 1})
     assert site.receive(ham(author="a@silent.example"), "a@silent.example").aligned is None
     site.runner.run(asyncio.sleep(1.1))
-    assert not site.checks._network._resolver.is_down
+    until(lambda: site.runner.run(asyncio.sleep(0.01)) or not site.checks._network._resolver.is_down)
     assert site.alerts == {}
