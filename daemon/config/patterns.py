@@ -46,7 +46,6 @@ def re2_options() -> Any:
 
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.never_capture = False, False, True
-    options.max_mem = 64 << 20
     return options
 
 

@@ -4,6 +4,7 @@ Domains are compared in their ASCII form (RFC 5890), so `bücher.example` is `xn
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from hamgate.features.headers import Fields, first, mailboxes
 
@@ -69,10 +70,11 @@ def owner_of(recipient: str, aliases: Mapping[str, Sequence[str]]) -> str:
     return plain(owners[0] if len(owners) == 1 else address)
 
 
-def with_parents(domain: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def with_parents(domain: str) -> tuple[str, ...]:
     """The domain, and then each domain above it."""
     labels = domain.split(".")[-_MAX_LABELS:]
-    return [".".join(labels[start:]) for start in range(len(labels))]
+    return tuple(".".join(labels[start:]) for start in range(len(labels)))
 
 
 def patterns_for(sender: str) -> list[str]:
@@ -81,4 +83,5 @@ def patterns_for(sender: str) -> list[str]:
         return []
     address = plain(sender)
     domain = domain_of(address)
-    return [f"{sender.rpartition('@')[0].lower()}@{domain}", address, *with_parents(domain)]
+    as_typed = [] if sender == address else [f"{sender.rpartition('@')[0].lower()}@{domain}"]
+    return [*as_typed, address, *with_parents(domain)]

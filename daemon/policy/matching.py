@@ -4,12 +4,14 @@ Each condition has a number, and a matcher returns the numbers of those that hol
 look-up and all expressions one pass of RE2, so the time hardly grows with the number of rules.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
 
 from hamgate.daemon.config.patterns import Patterns, as_literal, composed, re2_options
+from hamgate.daemon.config.rules import SizeLimit
 from hamgate.daemon.core.addresses import (
     ascii_domain,
     domain_of,
@@ -24,7 +26,7 @@ Forms = Callable[[str], tuple[Iterable[str], Iterable[str]]]
 """From a value to the literals that it equals, and the spellings of it that expressions are tried on."""
 
 _NONE = frozenset[int]()
-_SET_SIZE = 500  # With more expressions than this, RE2 may run out of memory for one automaton.
+_SET_SIZE = 500
 _REMEMBERED = 2048
 
 
@@ -40,9 +42,8 @@ def body_forms(text: str) -> tuple[Iterable[str], Iterable[str]]:
 def address_forms(address: str) -> tuple[Iterable[str], Iterable[str]]:
     if "@" not in address:
         return [address.lower()], [address]
-    local, _, domain = plain(address).rpartition("@")
-    spellings = {address, f"{local}@{domain}", f"{local}@{unicode_domain(domain)}"}
-    return [*patterns_for(address), f"@{domain}"], spellings
+    local, _, domain = (usual := plain(address)).rpartition("@")
+    return [*patterns_for(address), f"@{domain}"], {address, usual, f"{local}@{unicode_domain(domain)}"}
 
 
 def domain_forms(host: str) -> tuple[Iterable[str], Iterable[str]]:
@@ -59,7 +60,8 @@ def pattern_matcher(conditions: dict[int, Patterns], forms: Forms) -> Match:
         for expression in patterns.expressions:
             expressions[expression].append(number)
     items = list(expressions.items())
-    searches = [_search(items[start : start + _SET_SIZE]) for start in range(0, len(items), _SET_SIZE)]
+    batches = (items[start : start + _SET_SIZE] for start in range(0, len(items), _SET_SIZE))
+    searches = [search for batch in batches for search in _searches(batch)]
 
     def match(value: str) -> frozenset[int]:
         keys, spellings = forms(value)
@@ -72,14 +74,34 @@ def pattern_matcher(conditions: dict[int, Patterns], forms: Forms) -> Match:
     return match if forms is body_forms else lru_cache(_REMEMBERED)(match)
 
 
-def _search(expressions: list[tuple[str, list[int]]]) -> Callable[[bytes], list[int]]:
+def _searches(expressions: list[tuple[str, list[int]]]) -> list[Callable[[bytes], list[int]]]:
+    """RE2 keeps each automaton within 8 MB, so expressions that do not fit in one are split over several."""
     import re2
 
     automaton = re2.Set.SearchSet(re2_options())
     for expression, _ in expressions:
         automaton.Add(expression)
-    automaton.Compile()
-    return lambda data: [number for index in automaton.Match(data) or () for number in expressions[index][1]]
+    try:
+        automaton.Compile()
+    except re2.error:
+        if not (half := len(expressions) // 2):
+            raise
+        return _searches(expressions[:half]) + _searches(expressions[half:])
+    return [
+        lambda data: [number for index in automaton.Match(data) or () for number in expressions[index][1]]
+    ]
+
+
+def size_matcher(conditions: dict[int, tuple[SizeLimit, ...]]) -> Callable[[int], frozenset[int]]:
+    """The answer is the same for all sizes from one bound to the next."""
+    bounds = sorted({0, *(limit.size + limit.over for limits in conditions.values() for limit in limits)})
+    answers = [
+        frozenset(
+            number for number, limits in conditions.items() if any(limit.holds(size) for limit in limits)
+        )
+        for size in bounds
+    ]
+    return lambda size: answers[bisect_right(bounds, size) - 1]
 
 
 def network_matcher(conditions: dict[int, frozenset[IPv4Network | IPv6Network]]) -> Match:

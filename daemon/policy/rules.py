@@ -7,21 +7,21 @@ only an authenticated From counts, as for allow entries.
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from hamgate.daemon.config.loader import ConfigError, parse_rule
-from hamgate.daemon.config.rules import Conditions, Rule, SizeLimit
+from hamgate.daemon.config.rules import Conditions, Rule
 from hamgate.daemon.core.decision import Action, Reasons
 from hamgate.daemon.policy.case import Case, reader_of
-from hamgate.daemon.policy.matching import Match, address_forms, network_matcher, pattern_matcher
+from hamgate.daemon.policy.matching import address_forms, network_matcher, pattern_matcher, size_matcher
 
 log = logging.getLogger(__name__)
 
 REASON_PREFIX = "rule "
 """What stands before a rule's name among the reasons for a score."""
-_OFTEN_TRUE = ("direction", "authentication")
+_OFTEN_TRUE = ("direction", "authentication", "size")
 
 
 class Ruling(NamedTuple):
@@ -44,13 +44,7 @@ class _Test(NamedTuple):
     """A rule's `if` or `unless`, with the numbers that the matchers give to its conditions."""
 
     numbers: tuple[int, ...]
-    sizes: tuple[SizeLimit, ...]
     needs_proof: bool
-
-    def holds(self, matched: set[int], size: int) -> bool:
-        return matched.issuperset(self.numbers) and (
-            not self.sizes or any(limit.holds(size) for limit in self.sizes)
-        )
 
 
 class RuleSet:
@@ -61,18 +55,16 @@ class RuleSet:
         self._count = 0
         self._rules: list[tuple[Rule, _Test, _Test | None]] = []
         self._led_by: dict[int, int] = {}  # A rule is looked at only if its first condition holds.
-        self._always: list[int] = []
         for place, rule in enumerate(rules):
             mild = rule.then < 0 if isinstance(rule.then, float) else rule.then == "deliver"
             test = self._test(rule.conditions, mild)
             self._rules.append((rule, test, self._test(rule.unless, not mild) if rule.unless else None))
-            if test.numbers:
-                self._led_by[test.numbers[0]] = place
-            else:
-                self._always.append(place)
+            self._led_by[test.numbers[0]] = place
         conditions = dict(self._conditions)
         self._recipient = pattern_matcher(conditions.pop("recipient", {}), address_forms)
-        self._matchers: list[tuple[Any, Match]] = []
+        self._matchers: list[tuple[Callable[[Case], Iterable[Any]], Callable[[Any], frozenset[int]]]] = []
+        if limits := conditions.pop("size", None):
+            self._matchers.append((lambda case: [case.size or len(case.raw)], size_matcher(limits)))
         if networks := conditions.pop("client", None):
             self._matchers.append((lambda case: [case.envelope.client], network_matcher(networks)))
         for name, patterns in conditions.items():
@@ -81,7 +73,7 @@ class RuleSet:
 
     def _test(self, conditions: Conditions, mild: bool) -> _Test:
         needs_proof = mild and conditions.trusts_name
-        given = {name: getattr(conditions, name) for name in conditions.model_fields_set - {"header", "size"}}
+        given = {name: getattr(conditions, name) for name in conditions.model_fields_set - {"header"}}
         given |= {f"{name}:": patterns for name, patterns in conditions.header}
         if needs_proof and "sender" in given:
             given["author"] = given.pop("sender")
@@ -89,7 +81,7 @@ class RuleSet:
         for name in sorted(given, key=lambda name: (name in _OFTEN_TRUE, name)):
             self._conditions[name][self._count] = given[name]
             self._count += 1
-        return _Test(tuple(range(first, self._count)), conditions.size, needs_proof)
+        return _Test(tuple(range(first, self._count)), needs_proof)
 
     def matched(self, case: Case) -> set[int]:
         """The conditions that hold whoever the recipient is."""
@@ -101,13 +93,15 @@ class RuleSet:
     def ruling(self, case: Case, matched: set[int], names: Iterable[str]) -> Ruling:
         """`names` are the addresses by which one recipient is known."""
         matched = matched.union(*map(self._recipient, names))
-        places = self._always + [self._led_by[number] for number in matched if number in self._led_by]
-        size, proved, ruling = case.size or len(case.raw), case.mail.authenticated, NO_RULING
+        places = [self._led_by[number] for number in matched if number in self._led_by]
+        proved, ruling = case.mail.authenticated, NO_RULING
         for place in sorted(places):
             rule, test, unless = self._rules[place]
-            if not test.holds(matched, size) or (case.envelope.outgoing and not rule.conditions.direction):
+            if not matched.issuperset(test.numbers) or (
+                case.envelope.outgoing and not rule.conditions.direction
+            ):
                 continue
-            excepted = unless is not None and unless.holds(matched, size)
+            excepted = unless is not None and matched.issuperset(unless.numbers)
             if unless and excepted and (proved or not unless.needs_proof):
                 continue
             if excepted or (test.needs_proof and not proved):
