@@ -13,7 +13,8 @@ from hamgate.features.domains import organisation_of
 from hamgate.features.findings import Findings
 
 _MAX_FIELD, _MAX_NAME = 8000, 500
-_MAX_FIELDS = 20
+_MAX_FIELDS, _MAX_UNTRIMMED = 20, 25_000
+_ANY_RESULTS = re.compile(r"\n(?:received-spf|authentication-results)[ \t]*+:", re.I | re.A)
 _TRACE = re.compile(r"^(received|authentication-results)[ \t]*+:(.*)", re.I | re.M | re.A)
 # The name and address that the server saw. The word after "from" is only what the client claimed to be.
 _CLIENT = re.compile(r" ?from ([^ ]++) \((?:([\w.-]++) )?\[(?:ipv6:)?([\da-f.:]++)\](?::\d++)?\)")
@@ -42,6 +43,9 @@ class Trace(NamedTuple):
     gateways: int
     """How many hops between the site's own servers came after it."""
 
+    has_outside_results: bool = False
+    """Whether results stand below the border. OpenDMARC believes those, and passes a message on their word."""
+
     def client(self) -> tuple[str, str, str]:
         """The HELO name, the verified name and the address of the client at the border, or empty strings."""
         return _client_of(self.border or "")
@@ -60,7 +64,9 @@ def read_trace(
         _helo, name, address = _client_of(match[2])
         # A hosts file often gives the loopback address the server's own name, and any local user has that.
         if not (is_gateway(address) or (name in trusted and not address.startswith(("127.", "::1")))):
-            return Trace(fields, match[2], gateways)
+            # A very long header has been trimmed, and may have lost such fields.
+            has_results = len(header) > _MAX_UNTRIMMED or bool(_ANY_RESULTS.search(header, match.end()))
+            return Trace(fields, match[2], gateways, has_results)
         gateways += 1
     return Trace(fields, None, gateways)
 
@@ -85,7 +91,15 @@ def with_trace(findings: Findings, trace: Trace, trusted: frozenset[str], from_d
             if results and trace.border is None:
                 taken.add("dmarc")
             results += [result for result in reported if result.method not in taken]
-    return _summed_up(findings, results, from_domain)
+    summary = _summed_up(findings, results, from_domain)
+    if (
+        summary.dmarc == "pass"
+        and summary.aligned
+        and (trace.has_outside_results or findings.aligned is False)
+    ):
+        is_backed = from_domain in map(organisation_of, summary.domains)
+        return summary if is_backed else findings
+    return summary
 
 
 def read_results(value: str) -> tuple[str, list[Result]]:

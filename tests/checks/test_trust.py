@@ -1,5 +1,7 @@
 """Which Authentication-Results fields are believed, and which are renamed."""
 
+import itertools
+
 import pytest
 
 from hamgate.features import Context, parse
@@ -8,6 +10,7 @@ from tests.support.messages import ham
 TRUSTED = Context(trusted_authserv=frozenset(["mx.example.com"]))
 PASS = "Authentication-Results: mx.example.com; dkim=pass header.d=example.org\n"
 FORGED = "Authentication-Results: mx.example.com; dmarc=pass header.from=example.org\n"
+DMARC_PASS = FORGED
 NO_POLICY = "Authentication-Results: mx.example.com; dmarc=none (p=none) header.from=example.org\n"
 UNSIGNED = "Authentication-Results: mx.example.com/4ABC12; dkim=none\n"
 MICROSOFT = "Authentication-Results: spf=pass smtp.mailfrom=example.org; dmarc=pass header.from=example.org\n"
@@ -33,6 +36,11 @@ def received(name="mail.example.net", address="198.51.100.1", helo="mail.example
         (NO_POLICY + PASS + received(), True),
         (NO_POLICY + PASS, True),
         (NO_POLICY + received() + PASS, False),
+        (DMARC_PASS + received(), True),
+        (DMARC_PASS + UNSIGNED + received() + "Received-SPF: pass\n", None),
+        (DMARC_PASS + received() + PASS, None),
+        (DMARC_PASS + received() + "X-Padding: x\n" * 20_000 + "Received-SPF: pass\n", None),
+        (DMARC_PASS + PASS + received() + PASS, True),
         (UNSIGNED + FORGED, False),
         (UNSIGNED + PASS, False),
         (PASS.replace(".com;", ".com/4ABC12;"), True),
@@ -41,6 +49,7 @@ def received(name="mail.example.net", address="198.51.100.1", helo="mail.example
         (PASS.replace("pass", "temperror"), None),
         (MICROSOFT, None),
     ],
+    ids=itertools.count(),
 )
 def test_a_field_counts_only_above_the_border(header, authenticated):
     assert parse(ham(headers=header), TRUSTED).authenticated is authenticated
@@ -62,6 +71,14 @@ def test_a_forged_field_is_renamed_and_stays_unbelieved(site):
         findings = site.receive(raw := ham(headers=header), client="198.51.100.1", **envelope)
         assert (findings.aligned, site.checked.forged) == (False, (1, 3))
         assert parse(raw, TRUSTED._replace(findings=findings)).authenticated is False
+
+
+def test_only_a_reported_spf_or_dkim_pass_overturns_our_own_failure(site):
+    headers = DMARC_PASS + received(), PASS + received()
+    assert [site.receive(ham(headers=each), client="198.51.100.1").aligned for each in headers] == [
+        False,
+        True,
+    ]
 
 
 def test_a_field_that_hides_its_name_is_renamed(site):

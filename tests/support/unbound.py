@@ -17,9 +17,9 @@ class Unbound:
     and deny never answers. `address` is for the `resolver` setting.
     """
 
-    def __init__(self, folder, records, zones=None):
+    def __init__(self, folder, records, zones=None, port=None):
         folder.mkdir(parents=True, exist_ok=True)
-        port, self._log = free_port(), folder / "unbound.log"
+        port, self._log = port or free_port(), folder / "unbound.log"
         self.address = f"127.0.0.1:{port}"
         lines = [
             f"interface: 127.0.0.1@{port}", 'username: ""', 'chroot: ""', 'pidfile: ""',
