@@ -13,7 +13,7 @@ from hamgate.features.domains import organisation_of
 from hamgate.features.findings import Findings
 
 _MAX_FIELD, _MAX_NAME = 8000, 500
-_MAX_FIELDS, _MAX_UNTRIMMED = 20, 25_000
+_MAX_FIELDS = 20
 _ANY_RESULTS = re.compile(r"\n(?:received-spf|authentication-results)[ \t]*+:", re.I | re.A)
 _TRACE = re.compile(r"^(received|authentication-results)[ \t]*+:(.*)", re.I | re.M | re.A)
 # The name and address that the server saw. The word after "from" is only what the client claimed to be.
@@ -44,7 +44,7 @@ class Trace(NamedTuple):
     """How many hops between the site's own servers came after it."""
 
     has_outside_results: bool = False
-    """Whether results stand below the border. OpenDMARC believes those, and passes a message on their word."""
+    """Whether results stand below the border. OpenDMARC takes those at their word."""
 
     def client(self) -> tuple[str, str, str]:
         """The HELO name, the verified name and the address of the client at the border, or empty strings."""
@@ -64,9 +64,7 @@ def read_trace(
         _helo, name, address = _client_of(match[2])
         # A hosts file often gives the loopback address the server's own name, and any local user has that.
         if not (is_gateway(address) or (name in trusted and not address.startswith(("127.", "::1")))):
-            # A very long header has been trimmed, and may have lost such fields.
-            has_results = len(header) > _MAX_UNTRIMMED or bool(_ANY_RESULTS.search(header, match.end()))
-            return Trace(fields, match[2], gateways, has_results)
+            return Trace(fields, match[2], gateways, bool(_ANY_RESULTS.search(header, match.end())))
         gateways += 1
     return Trace(fields, None, gateways)
 

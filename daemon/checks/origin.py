@@ -12,6 +12,7 @@ from hamgate.daemon.core.envelope import Envelope
 from hamgate.features import Findings, Mail
 from hamgate.features.authentication import Trace, read_trace, server_of, with_trace
 
+_LONG_HEADER = 100_000
 _NO_TRACE = Trace([], None, 0)
 
 
@@ -31,13 +32,13 @@ class Origin(NamedTuple):
             return findings
         reported = with_trace(findings, self.trace, frozenset(settings.trusted_authserv), mail.from_domain)
         if reported.aligned or (reported.aligned is False and findings.aligned is None):
-            return reported._replace(checked=True)
+            return reported
         return findings
 
 
 def origin_of(envelope: Envelope, mail: Mail, settings: Settings) -> Origin:
     client, trace = parse_address(envelope.client), _trace_of(envelope, mail, settings)
-    is_checked = bool(client or envelope.login or envelope.received_hidden)
+    is_checked = bool(client or envelope.login or envelope.received_hidden or trace.fields)
     if client and trace.gateways and trace.border is not None:
         helo, name, address = trace.client()
         envelope, client = (
@@ -62,11 +63,13 @@ def _trace_of(envelope: Envelope, mail: Mail, settings: Settings) -> Trace:
     if envelope.received_hidden or (client and "received" not in mail.fields):
         # Our server's own field is not there to mark the border, so the envelope stands in for it.
         header = f"Received: from unknown ({envelope.client_name or 'unknown'} [{client or ''}])\n{header}"
-    return read_trace(
+    trace = read_trace(
         header,
         frozenset(settings.trusted_authserv),
         lambda address: bool(gateways) and is_within(parse_address(address), gateways),
     )
+    # A very long header has been trimmed, and may have lost the fields that would cast doubt.
+    return trace._replace(has_outside_results=True) if mail.parts[0].start > _LONG_HEADER else trace
 
 
 def _is_local(client: Address, settings: Settings) -> bool:

@@ -93,7 +93,7 @@ class Checks:
             findings, field = await self._network.look_up(findings, origin.envelope, origin.client, raw, mail)
         findings = origin.with_report(findings, mail, settings)
         if not memory.is_empty:
-            if not findings.checked and correspondents.is_written_to(mail, memory):
+            if not origin.client and findings.aligned is None and correspondents.is_written_to(mail, memory):
                 findings = await self._network.check_signatures(findings, raw, mail)
             findings = correspondents.with_correspondence(findings, mail, memory)
             if not findings.internal and bounces.is_bounce(envelope.sender, mail):

@@ -39,7 +39,6 @@ def received(name="mail.example.net", address="198.51.100.1", helo="mail.example
         (DMARC_PASS + received(), True),
         (DMARC_PASS + UNSIGNED + received() + "Received-SPF: pass\n", None),
         (DMARC_PASS + received() + PASS, None),
-        (DMARC_PASS + received() + "X-Padding: x\n" * 20_000 + "Received-SPF: pass\n", None),
         (DMARC_PASS + PASS + received() + PASS, True),
         (UNSIGNED + FORGED, False),
         (UNSIGNED + PASS, False),
@@ -79,6 +78,11 @@ def test_only_a_reported_spf_or_dkim_pass_overturns_our_own_failure(site):
         False,
         True,
     ]
+
+
+def test_padding_cannot_hide_an_outsiders_results(site):
+    header = DMARC_PASS + received() + f"X-Padding: {'x' * 200_000}\nReceived-SPF: pass\n"
+    assert site.receive(ham(headers=header), client="").aligned is None
 
 
 def test_a_field_that_hides_its_name_is_renamed(site):
