@@ -5,7 +5,7 @@ Modules that need the internet are off in both, so it does less work than it wou
 
 import http.client
 import json
-import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -50,6 +50,9 @@ class Rspamd(NamedTuple):
     @contextmanager
     def milter(self, resolver: str, keys: Path) -> Iterator[Family]:
         """One worker that scans by itself, which is its cheapest form. It tags spam and refuses nothing."""
+        keys = shutil.copytree(keys, self.scratch / "keys")
+        for path in keys, *keys.iterdir():
+            shutil.chown(path, USER)
         settings = {
             "actions.conf": "reject = null; greylist = null;",
             "dkim_signing.conf": f'path = "{keys}/$domain.$selector.key"; selector = "mail";',

@@ -39,7 +39,9 @@ class Scanner(NamedTuple):
     """Return a message's score, and whether it is flagged at the peer's default threshold."""
 
     def score(self, folder: Path) -> Scored:
-        files = labelled_files(folder)
+        return self.score_files(labelled_files(folder))
+
+    def score_files(self, files: list[tuple[Path, bool]]) -> Scored:
         for file, _ in files[:WARM_UP]:
             self.scan(file)
         before = self.family.cpu_seconds()

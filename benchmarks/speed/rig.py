@@ -17,14 +17,20 @@ from typing import Any, NamedTuple, Self
 import psutil
 import yaml
 
+from benchmarks.corpora import corpus
+from benchmarks.peers.processes import Family
+from benchmarks.peers.scanners import labelled_files
 from benchmarks.speed import traffic
+from benchmarks.speed.sink import Sink
+from tests.support.waiting import free_port
 
 HAMGATE = [sys.executable, "-P", "-m", "hamgate"]
+_LISTENERS = ("lmtp", "milter", "spamd", "web")
 
 
 def read_mail(folder: Path) -> list[bytes]:
-    """A corpus split's messages with CRLF, ham and spam mixed in a fixed order."""
-    files = sorted(folder.glob("*/*.eml"), key=lambda file: file.name[::-1])
+    """Return a corpus split's messages with CRLF, ham and spam mixed in a fixed order."""
+    files = [file for file, _ in labelled_files(folder)]
     return [re.sub(rb"\r?\n", b"\r\n", file.read_bytes().removesuffix(b"\n") + b"\n") for file in files]
 
 
@@ -37,21 +43,20 @@ class Trained(NamedTuple):
     state: Path
 
     @classmethod
-    def on(cls, corpus: Path, folder: Path) -> Self:
-        installation = cls(corpus / "train", corpus / "test", folder / "config.yaml", folder / "state")
-        installation.config.write_text("state_dir: state\n")
-        for command in (
-            ["learn", "--spam", installation.train / "spam", "--ham", installation.train / "ham"],
-            ["train"],
-        ):
-            subprocess.run(
-                [*HAMGATE, *command, "-c", installation.config], check=True, stdout=subprocess.DEVNULL
-            )
-        return installation
+    def on(cls, name: str, scratch: Path) -> Self:
+        (folder := scratch / name).mkdir()
+        site = cls(corpus(name) / "train", corpus(name) / "test", folder / "config.yaml", folder / "state")
+        site.config.write_text("state_dir: state\n")
+        learn: list[str | Path] = ["learn", "--spam", site.train / "spam", "--ham", site.train / "ham"]
+        for command in learn, ["train"]:
+            subprocess.run([*HAMGATE, *command, "-c", site.config], check=True, stdout=subprocess.DEVNULL)
+        return site
 
 
 @dataclass
 class Run:
+    """What it cost to send some mail."""
+
     messages: int
     cpu_ms: float
     per_second: float
@@ -64,44 +69,31 @@ class Run:
 
 @dataclass
 class Rig:
+    """A daemon that is running, with the port of each listener."""
+
     config: Path
     ports: dict[str, int]
-    process: psutil.Process
+    family: Family
     first_message_seconds: float = 0.0
 
-    def _family(self) -> list[psutil.Process]:
-        return [self.process, *self.process.children(recursive=True)]
-
     def cpu_seconds(self) -> float:
-        """User and system time of every thread, from the kernel's nanosecond clocks (clock_getcpuclockid)."""
-        return sum(time.clock_gettime((~process.pid << 3) | 2) for process in self._family())
-
-    def pss_mb(self) -> float:
-        return float(sum(process.memory_full_info().pss for process in self._family())) / 2**20
+        return self.family.cpu_seconds()
 
     async def run(self, messages: Sequence[bytes], count: int, style: traffic.Style) -> Run:
         cpu, own, began = self.cpu_seconds(), time.process_time(), time.perf_counter()
         seconds = sorted(await traffic.send(self.ports[style.protocol], messages, count, style))
         wall, own = time.perf_counter() - began, time.process_time() - own
-        await asyncio.sleep(0.6)  # the last of the history is written
+        await asyncio.sleep(0.6)  # The last of the history is written.
         cpu_ms = 1000 * (self.cpu_seconds() - cpu) / count
         p50, p99 = (1000 * seconds[count * percent // 100] for percent in (50, 99))
-        return Run(count, cpu_ms, count / wall, p50, p99, self.pss_mb(), own / wall)
-
-
-def _free_ports(count: int) -> list[int]:
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in sockets]
-    for listener in sockets:
-        listener.close()
-    return ports
+        return Run(count, cpu_ms, count / wall, p50, p99, self.family.pss_mb(), own / wall)
 
 
 @asynccontextmanager
 async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
-    """With a copy of `state`, every listener on, and the defaults otherwise: history, copies, quarantine."""
-    sink = await asyncio.get_running_loop().create_server(traffic.Sink, "127.0.0.1", 0)
-    ports = dict(zip(["smtp", "lmtp", "spamd", "web"], _free_ports(4), strict=True))
+    """Run a daemon on a copy of `state`, with every listener on. History and the quarantine are on too."""
+    sink = await asyncio.get_running_loop().create_server(Sink, "127.0.0.1", 0)
+    ports = {name: free_port() for name in ("smtp", *_LISTENERS)}
     with tempfile.TemporaryDirectory(prefix="hamgate-speed-") as name, open(f"{name}/log", "wb") as log:
         if state:
             shutil.copytree(state, f"{name}/state")
@@ -110,13 +102,13 @@ async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
             "next_hop": f"smtp://127.0.0.1:{sink.sockets[0].getsockname()[1]}",
             "domains": ["example.com"],
             "retrain": {"schedule": None},
-            **{listener: {"listen": ports[listener]} for listener in ("lmtp", "spamd", "web")},
+            **{listener: {"listen": ports[listener]} for listener in _LISTENERS},
         }
         (config := Path(name, "config.yaml")).write_text(yaml.safe_dump(base | settings))
         began = time.perf_counter()
         process = subprocess.Popen([*HAMGATE, "serve", "--config", config], stdout=log, stderr=log)
         try:
-            rig = Rig(config, ports, psutil.Process(process.pid))
+            rig = Rig(config, ports, Family(process.pid))
             while not rig.first_message_seconds:
                 try:
                     await traffic.send(
@@ -127,7 +119,7 @@ async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
                     if process.poll() is not None:
                         raise RuntimeError(Path(log.name).read_text()) from None
                     await asyncio.sleep(0.01)
-            await asyncio.sleep(3)  # the services start
+            await asyncio.sleep(3)  # The services process starts.
             yield rig
         finally:
             process.terminate()

@@ -1,11 +1,19 @@
-"""A load generator and a next hop, on loopback, cheap enough to leave most of a core free."""
+"""A load generator for each of hamgate's protocols, cheap enough to leave most of a core free.
+
+It connects only to loopback, sends a given number of messages, and gives up after MOST_SECONDS.
+"""
 
 import asyncio
 import itertools
+import re
+import struct
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
+
+from benchmarks.peers.processes import CLIENT_NETWORK
+from tests.support.milter import packet, split_fields, strings
 
 CLIENTS = 8
 MOST_SECONDS = 600
@@ -13,62 +21,65 @@ _QUESTIONS = {
     "spamd": ("CHECK SPAMC/1.5", b"EX_OK"),
     "web": ("POST /api/v1/score HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {}", b"200 OK"),
 }
-
-
-class Sink(asyncio.Protocol):
-    """Accepts everything, and keeps nothing."""
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._tail: bytes | None = None
-        self._transport.write(b"220 sink\r\n")
-
-    def data_received(self, data: bytes) -> None:
-        if self._tail is not None:
-            self._tail = (self._tail + data[-5:])[-5:]
-            if self._tail == b"\r\n.\r\n":
-                self._tail = None
-                self._transport.write(b"250 2.0.0 Ok\r\n")
-        elif data.startswith(b"EHLO"):
-            self._transport.write(b"250-sink\r\n250-PIPELINING\r\n250 8BITMIME\r\n")
-        elif data.endswith(b"DATA\r\n"):
-            self._tail = b""
-            self._transport.write(b"250 2.0.0 Ok\r\n" * (data.count(b"\n") - 1) + b"354 Go on\r\n")
-        else:
-            self._transport.write(b"250 2.0.0 Ok\r\n" * data.count(b"\n"))
+_SIGNER = re.compile(rb"DKIM-Signature:.*?\sd=([^;]+)", re.DOTALL)
+_numbers = itertools.count()  # No two sends have the same sender, so none is taken for a retry.
+Queue = Iterator[tuple[str, bytes]]
+"""The sender's domain and the bytes to send, for each message."""
 
 
 @dataclass(frozen=True)
 class Style:
-    """How a client talks."""
+    """How the clients talk."""
 
     reuse: bool = True
     pipelining: bool = False
     protocol: str = "smtp"
-    """smtp, lmtp, spamd or web."""
+    """smtp, lmtp, milter, spamd or web. The milter gets a connection for each message."""
     clients: int = CLIENTS
     people: int = 1000
     credential: str = ""
+    outside: bool = False
+    """Whether mail comes from many outside addresses. Over SMTP, that needs `go_offline`."""
+    outgoing: bool = False
 
-
-_senders = itertools.count()  # no two sends are alike, so none is taken for a retry
+    def envelope(self, number: int, domain: str) -> tuple[bytes, bytes]:
+        if self.outgoing:
+            return b"<ann@example.com>", b"<friend%d@example.org>" % (number % self.people)
+        return f"<bounce-{number}@{domain}>".encode(), b"<person%d@example.com>" % (number % self.people)
 
 
 async def send(port: int, messages: Sequence[bytes], count: int, style: Style) -> list[float]:
-    """Send `count` messages, going round `messages` (with CRLF). Returns the seconds that each took."""
-    if style.protocol not in _QUESTIONS:
-        messages = [(b"\r\n" + raw).replace(b"\r\n.", b"\r\n..")[2:] + b".\r\n" for raw in messages]
-    queue, seconds = itertools.islice(itertools.cycle(messages), count), list[float]()
-    client = _ask if style.protocol in _QUESTIONS else _send_mail
+    """Send `count` messages, going round `messages`, which have CRLF. Return the seconds that each took."""
+    if style.protocol in _QUESTIONS:
+        client, encode = _ask, bytes
+    else:
+        client, encode = (_call_milter, _events) if style.protocol == "milter" else (_send_mail, _stuffed)
+    encoded = [(_domain(raw), encode(raw)) for raw in messages[:count]]
+    queue, seconds = itertools.islice(itertools.cycle(encoded), count), list[float]()
     async with asyncio.timeout(MOST_SECONDS):
         await asyncio.gather(*(client(port, queue, style, seconds) for _ in range(style.clients)))
     return seconds
 
 
-async def _ask(port: int, queue: Iterator[bytes], style: Style, seconds: list[float]) -> None:
+def _domain(raw: bytes) -> str:
+    return signer[1].decode() if (signer := _SIGNER.match(raw, 0, 500)) else "example.org"
+
+
+def _stuffed(raw: bytes) -> bytes:
+    return (b"\r\n" + raw).replace(b"\r\n.", b"\r\n..")[2:] + b".\r\n"
+
+
+def _events(raw: bytes) -> bytes:
+    fields, body = split_fields(raw)
+    events = [(b"L", strings(name, value.replace(b"\r\n", b"\n"))) for name, value in fields]
+    events += [(b"N", b""), *((b"B", body[at : at + 65535]) for at in range(0, len(body), 65535))]
+    return b"".join(packet(b"D", kind) + packet(kind, data) for kind, data in [*events, (b"E", b"")])
+
+
+async def _ask(port: int, queue: Queue, style: Style, seconds: list[float]) -> None:
     question, success = _QUESTIONS[style.protocol]
     head = question.format(style.credential).encode()
-    for raw in queue:
+    for _, raw in queue:
         began = time.perf_counter()
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         writer.writelines([b"%b\r\nContent-length: %d\r\n\r\n" % (head, len(raw)), raw])
@@ -79,13 +90,15 @@ async def _ask(port: int, queue: Iterator[bytes], style: Style, seconds: list[fl
 
 
 class _Client(asyncio.Protocol):
+    """An SMTP client that waits for a number of replies, and fails on any refusal."""
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
         self._expect(1)
 
     def connection_lost(self, error: Exception | None) -> None:
         if not self.answered.done():
-            self.answered.set_exception(ConnectionResetError("hamgate hung up"))
+            self.answered.set_exception(ConnectionResetError("the server hung up"))
 
     def _expect(self, replies: int) -> None:
         self._replies, self.answered = replies, asyncio.get_running_loop().create_future()
@@ -99,23 +112,36 @@ class _Client(asyncio.Protocol):
         for line in data.splitlines():
             self._replies -= line[3:4] == b" "
             if line[:1] not in b"23":
-                return self.answered.set_exception(RuntimeError(f"hamgate answered {line!r}"))
+                return self.answered.set_exception(RuntimeError(f"the server answered {line!r}"))
         return None if self._replies else self.answered.set_result(None)
 
 
-async def _send_mail(port: int, queue: Iterator[bytes], style: Style, seconds: list[float]) -> None:
-    client = None
-    for data in queue:
-        began, number = time.perf_counter(), next(_senders)
+class _MilterClient(_Client):
+    """A mail server's side of the milter protocol, which waits for the packet that ends an answer."""
+
+    _unread = b""
+
+    def data_received(self, data: bytes) -> None:
+        self._unread += data
+        while len(self._unread) >= (end := 4 + int.from_bytes(self._unread[:4])):
+            reply, self._unread = self._unread[4:end], self._unread[end:]
+            if reply[:1] == b"y":
+                self.answered.set_exception(RuntimeError(f"the milter answered {reply!r}"))
+            elif reply[:1] in b"Ocd":
+                self.answered.set_result(None)
+
+
+async def _send_mail(port: int, queue: Queue, style: Style, seconds: list[float]) -> None:
+    client, loop = None, asyncio.get_running_loop()
+    for domain, data in queue:
+        began, number = time.perf_counter(), next(_numbers)
         if client is None:
-            _, client = await asyncio.get_running_loop().create_connection(_Client, "127.0.0.1", port)
+            source = (f"{CLIENT_NETWORK}.{2 + number % 250}", 0) if style.outside else None
+            _, client = await loop.create_connection(_Client, "127.0.0.1", port, local_addr=source)
             await client.answered
-            await client.ask(b"LHLO client\r\n" if style.protocol == "lmtp" else b"EHLO client\r\n")
-        commands = [
-            b"MAIL FROM:<bounce-%d@example.org>\r\n" % number,
-            b"RCPT TO:<person%d@example.com>\r\n" % (number % style.people),
-            b"DATA\r\n",
-        ]
+            await client.ask(f"{'LHLO' if style.protocol == 'lmtp' else 'EHLO'} mx.{domain}\r\n".encode())
+        sender, recipient = style.envelope(number, domain)
+        commands = [b"MAIL FROM:%b\r\n" % sender, b"RCPT TO:%b\r\n" % recipient, b"DATA\r\n"]
         for group in [b"".join(commands)] if style.pipelining else commands:
             await client.ask(group, group.count(b"\n"))
         await client.ask(data)
@@ -125,4 +151,25 @@ async def _send_mail(port: int, queue: Iterator[bytes], style: Style, seconds: l
             client.transport.close()
             client = None
     if client:
+        client.transport.close()
+
+
+async def _call_milter(port: int, queue: Queue, style: Style, seconds: list[float]) -> None:
+    for domain, content in queue:
+        began, number = time.perf_counter(), next(_numbers)
+        _, client = await asyncio.get_running_loop().create_connection(_MilterClient, "127.0.0.1", port)
+        await client.ask(packet(b"O", struct.pack(">III", 6, 0x1FF, 0x1FFFFF)))
+        address = f"198.18.{number >> 8 & 255}.{number & 255}" if style.outside else "127.0.0.1"
+        sender, recipient = style.envelope(number, domain)
+        events = [
+            packet(b"C", strings(f"[{address}]") + b"4\x10\x00" + strings(address)),
+            packet(b"H", strings(f"mx.{domain}")),
+            packet(b"D", b"M" + strings("{auth_authen}", "ann@example.com" if style.outgoing else "")),
+            packet(b"M", strings(sender)),
+            packet(b"R", strings(recipient)),
+        ]
+        await client.ask(b"".join(events))
+        await client.ask(content)
+        seconds.append(time.perf_counter() - began)
+        client.transport.write(packet(b"Q"))
         client.transport.close()

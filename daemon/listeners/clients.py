@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from hamgate.daemon.checks.client import is_within, parse_address
 from hamgate.daemon.config.listeners import Network
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.counters import Counters
@@ -29,24 +30,11 @@ class Client(Protocol):
         """Hang up if the client is too slow, or is idle while the worker stops. It is called often."""
 
 
-def ip_address_in(text: str) -> str:
-    """Return an IP address as a mail server reports it in its usual form, or "" if it is not one."""
-    text = text.lower().removeprefix("ipv6:").partition("%")[0]
-    family = socket.AF_INET6 if ":" in text else socket.AF_INET
-    try:
-        address = socket.inet_ntop(family, socket.inet_pton(family, text))
-    except (OSError, ValueError):
-        return ""
-    return address.removeprefix("::ffff:") if "." in address else address
-
-
-def is_within(address: str, networks: Sequence[Network]) -> bool:
-    return bool(address) and any(ipaddress.ip_address(address) in network for network in networks)
-
-
 def is_trusted(host: str, networks: Sequence[Network]) -> bool:
-    address = ip_address_in(host)
-    return address.startswith("127.") or address == "::1" or is_within(address, networks)
+    if host == "127.0.0.1":
+        return True
+    address = parse_address(host)
+    return bool(address and address.is_loopback) or is_within(address, networks)
 
 
 class Clients:

@@ -1,12 +1,13 @@
 """A Maildir as the next hop: one synced file for each recipient, named in X-Hamgate-Recipient."""
 
 import asyncio
+import itertools
 import os
 import pathlib
 import time
 from collections.abc import Mapping, Sequence
 
-from hamgate.daemon.core.files import make_folder, write_whole
+from hamgate.daemon.core.files import make_folder, write_pieces
 from hamgate.daemon.core.stamp import Pieces
 from hamgate.daemon.relay.connection import HopError
 from hamgate.daemon.relay.wire import Path, Reply
@@ -50,7 +51,7 @@ class MaildirChannel:
         for recipient in self._recipients:
             file = self._folder / "new" / f"{time.time():.6f}P{os.getpid()}R{os.urandom(8).hex()}.hamgate"
             header = b"X-Hamgate-Recipient: %b\r\n" % recipient.mailbox
-            write_whole(file, header, *pieces, scratch=self._folder / "tmp")
+            write_pieces(file, itertools.chain([header], pieces), scratch=self._folder / "tmp")
 
     def set_idle(self) -> bool:
         return True

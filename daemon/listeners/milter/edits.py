@@ -17,9 +17,9 @@ from hamgate.daemon.listeners.milter.wire import packet
 MAX_RENAMED = 1000
 """The mail server searches the header for each edit, so its work grows with the square of their number."""
 
-_FIELD = re.compile(rb"(?m)^([^:\n]++):([^\n]*+(?:\n[ \t][^\n]*+)*+)")
+_FIELD = re.compile(rb"(?m)^([^:\n]++):([^\n]*+(?>\n[ \t][^\n]*+)*+)")
 _RENAMABLE = re.compile(
-    rb"(?im)^(%b|%b):([^\n]*+(?:\n[ \t][^\n]*+)*+)" % (stamp.VERDICT_NAMES, stamp.RESULTS_NAME)
+    rb"(?im)^(%b|%b):([^\n]*+(?>\n[ \t][^\n]*+)*+)" % (stamp.VERDICT_NAMES, stamp.RESULTS_NAME)
 )
 
 

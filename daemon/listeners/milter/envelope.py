@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hamgate.daemon.config.listeners import Network
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.text import one_line
-from hamgate.daemon.listeners.clients import ip_address_in, is_within
+from hamgate.daemon.checks.client import is_within, parse_address
 from hamgate.daemon.listeners.milter.wire import ProtocolError, macro
 from hamgate.daemon.relay.wire import Path
 
@@ -33,11 +33,11 @@ class SmtpClient(NamedTuple):
     def connecting(cls, event: bytes, macros: bytes, our_networks: Sequence[Network]) -> "SmtpClient":
         if not (found := _CONNECT.match(event)):
             raise ProtocolError("the client's address is malformed")
-        name, address = _text(found[1]), ip_address_in(_text(found[3] or b""))
-        is_sendmail = found[2] == b"\0\0" and name == "localhost" and address in ("127.0.0.1", "::1")
+        name, address = _text(found[1]), parse_address(_text(found[3] or b""))
+        is_sendmail = found[2] == b"\0\0" and name == "localhost" and bool(address and address.is_loopback)
         is_ours = macro(macros, b"{daemon_name}") == b"ORIGINATING" or is_within(address, our_networks)
         verified = "" if name.startswith("[") or name == "unknown" else name
-        return cls(address, verified, "", is_ours or is_sendmail, is_sendmail)
+        return cls(str(address or ""), verified, "", is_ours or is_sendmail, is_sendmail)
 
     def greeting(self, event: bytes) -> "SmtpClient":
         return self._replace(helo=_text(event.rstrip(b"\0")))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.text import one_line
-from hamgate.daemon.listeners.clients import ip_address_in
+from hamgate.daemon.checks.client import parse_address
 
 OFFER = "NAME ADDR PORT PROTO HELO IDENT SOURCE"
 _NAMES = frozenset(OFFER.encode().split())
@@ -31,7 +31,7 @@ def with_client(envelope: Envelope, attributes: Iterable[bytes]) -> Envelope:
     """
     known = dict(map(_decoded, attributes))
     return envelope._replace(
-        client=ip_address_in(known.get(b"ADDR", "")),
+        client=str(parse_address(known.get(b"ADDR", "")) or ""),
         client_name=known.get(b"NAME", ""),
         helo=known.get(b"HELO", ""),
         outgoing=known.get(b"SOURCE", "").upper() == "LOCAL" and not known.get(b"ADDR"),

@@ -8,7 +8,7 @@ Secret carries that, and Moved-To and Moved-From (folder names, percent-encoded)
 import hmac
 from urllib.parse import unquote
 
-from hamgate.daemon.actions.labels import unlearn
+from hamgate.daemon.actions.labels import withdraw
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
@@ -40,12 +40,7 @@ def tell(installation: Installation, model: Model, request: Request) -> bytes:
     )
     done = b""
     if removing:
-        name = fingerprint(excerpt(envelope.raw), settings.context())
-        if unlearn(
-            installation,
-            schema_learning.labels.c.fingerprint == name,
-            schema_learning.labels.c.reporter == user,
-        ):
+        if withdraw(installation, envelope.raw, user):
             done = b"DidRemove: local\r\n"
     elif setting and (spam := _label(installation, headers)) is not None:
         lesson = Lesson(envelope.raw, spam, sender=envelope.sender, owner=user)
