@@ -84,7 +84,10 @@ def server(log: Path, port: int, name: str, *arguments: object) -> Iterator[Fami
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     command = [program(name), *map(str, arguments)]
-    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output, process_group=0) as process:
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, stdout=output, stderr=output, process_group=0) as process,
+    ):
         try:
             until(is_listening, name, 120)
             yield Family(process.pid)

@@ -1,4 +1,4 @@
-"""Score a folder of mail with a trained peer. Here are bogofilter and SpamAssassin; Rspamd has its own file."""
+"""Score a folder of mail with a trained peer, such as bogofilter or SpamAssassin."""
 
 import re
 import shutil

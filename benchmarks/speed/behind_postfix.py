@@ -40,7 +40,9 @@ class _Bench:
         for (one, outgoing), port in self._ports.items():
             options = f"-o smtpd_milters=inet:127.0.0.1:{one.port}" if one.port else ""
             options += f" -o {_LOGIN}" if outgoing else ""
-            lines.append(f"postconf -M '127.0.0.1:{port}/inet=127.0.0.1:{port} inet n - n - - smtpd {options}'")
+            lines.append(
+                f"postconf -M '127.0.0.1:{port}/inet=127.0.0.1:{port} inet n - n - - smtpd {options}'"
+            )
         postfix.shell("\n".join(lines))
         postfix.start()
         self._postfix = Family(int((postfix.folder / "queue/pid/master.pid").read_text()))
@@ -57,7 +59,9 @@ class _Bench:
         wall = time.perf_counter() - began
         await asyncio.sleep(0.3)  # The last of the history is written.
         own, postfix = one.family.cpu_seconds() - own, self._postfix.cpu_seconds() - postfix
-        return self._seen + Counter(wall_us=int(1e6 * wall), own_us=int(1e6 * own), postfix_us=int(1e6 * postfix))
+        return self._seen + Counter(
+            wall_us=int(1e6 * wall), own_us=int(1e6 * own), postfix_us=int(1e6 * postfix)
+        )
 
 
 async def report(rig: Rig, rspamd: Filter, incoming: Sequence[bytes], outgoing: Sequence[bytes]) -> None:

@@ -17,9 +17,9 @@ import hamgate
 from benchmarks.corpora import corpus
 from benchmarks.speed.rig import HAMGATE, Rig, Trained, read_mail, running
 from benchmarks.speed.senders import Senders, as_outgoing
-from tests.support.unbound import Unbound
 from benchmarks.speed.traffic import Style
 from benchmarks.tables import print_table
+from tests.support.unbound import Unbound
 
 COUNTS = (500, 100, 5)
 STYLES = {

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -73,8 +72,15 @@ class Rig:
 
     config: Path
     ports: dict[str, int]
-    family: Family
+    process: psutil.Process
     first_message_seconds: float = 0.0
+
+    @property
+    def family(self) -> Family:
+        return Family(self.process.pid)
+
+    def pss_mb(self) -> float:
+        return self.family.pss_mb()
 
     def cpu_seconds(self) -> float:
         return self.family.cpu_seconds()
@@ -108,7 +114,7 @@ async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
         began = time.perf_counter()
         process = subprocess.Popen([*HAMGATE, "serve", "--config", config], stdout=log, stderr=log)
         try:
-            rig = Rig(config, ports, Family(process.pid))
+            rig = Rig(config, ports, psutil.Process(process.pid))
             while not rig.first_message_seconds:
                 try:
                     await traffic.send(

@@ -35,8 +35,7 @@ async def _lists(site: Trained, mail: list[bytes]) -> None:
     style = Style(people=PEOPLE)
     async with running(site.state) as bare, running(site.state, policy=policy) as listed:
         pairs = [
-            [(await rig.run(mail, len(mail), style)).cpu_ms for rig in (bare, listed)]
-            for _ in range(ROUNDS)
+            [(await rig.run(mail, len(mail), style)).cpu_ms for rig in (bare, listed)] for _ in range(ROUNDS)
         ]
     added = median(with_lists / without - 1 for without, with_lists in pairs)
     print_table(

@@ -1,9 +1,7 @@
 """The clients of one worker process: who may connect, how many, and how much memory their mail takes."""
 
 import asyncio
-import ipaddress
 import logging
-import socket
 import time
 from collections.abc import Sequence
 from typing import Any, Protocol

@@ -86,7 +86,13 @@ def test_stamping_changes_only_the_names_of_verdict_headers():
 
 def test_a_header_is_edited_the_same_in_blocks_as_whole(monkeypatch):
     rng = random.Random(4)
-    lines = [b"X-Spam: a", b"Subject: b", b"Authentication-Results: c", b" x-spam: folded", b"To: " + b"x-spam:" * 40]
+    lines = [
+        b"X-Spam: a",
+        b"Subject: b",
+        b"Authentication-Results: c",
+        b" x-spam: folded",
+        b"To: " + b"x-spam:" * 40,
+    ]
     for _ in range(1000):
         raw = b"\r\n".join([*rng.choices(lines, k=20), b"", b"X-Spam: body"])
         stamped = stamp.stamp(raw, "X-Hamgate: ours\r\n", "[SPAM]", forged_results=(1, 3))

@@ -3,8 +3,6 @@
 import smtplib
 import socket
 
-import pytest
-
 from tests.support import extremes
 from tests.support.daemon import send
 from tests.support.messages import ham

@@ -157,7 +157,7 @@ def test_tell_changes_the_next_verdict_and_can_be_taken_back(tmp_path):
     with Spamd(tmp_path, open_learning=True) as spamd:
 
         def probability():
-            return float(re.search(rb"probability=([\d.]+)", spamd.spamc(raw, "-R")[1])[1])
+            return float(re.search(rb"probability=([\d.]+)", spamd.spamc(raw, "-R", "-u", "bob")[1])[1])
 
         before = probability()
         assert b"successfully" in spamd.spamc(raw, "-L", "spam", "-u", "bob")[1]

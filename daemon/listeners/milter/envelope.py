@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hamgate.daemon.checks.client import is_within, parse_address
 from hamgate.daemon.config.listeners import Network
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.text import one_line
-from hamgate.daemon.checks.client import is_within, parse_address
 from hamgate.daemon.listeners.milter.wire import ProtocolError, macro
 from hamgate.daemon.relay.wire import Path
 

@@ -6,9 +6,9 @@ Attributes are kept as they were typed, since they are passed on to the next hop
 import re
 from collections.abc import Iterable
 
+from hamgate.daemon.checks.client import parse_address
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.text import one_line
-from hamgate.daemon.checks.client import parse_address
 
 OFFER = "NAME ADDR PORT PROTO HELO IDENT SOURCE"
 _NAMES = frozenset(OFFER.encode().split())

@@ -16,8 +16,7 @@ from hamgate.daemon.listeners.spamd.envelope import qualified, unwrap
 from hamgate.daemon.listeners.spamd.replies import OK
 from hamgate.daemon.listeners.spamd.request import Refusal, Request
 from hamgate.daemon.sources.folders import FolderNames, move_label
-from hamgate.daemon.store import labels, schema_learning
-from hamgate.features import excerpt, fingerprint
+from hamgate.daemon.store import labels
 from hamgate.models import Model
 
 MOST_TO_REPLAY = 200
