@@ -1,17 +1,15 @@
 """Remove one person from the installation: what is theirs, what they sent, and what was learned from it.
 
-A person is an address with its aliases and plus tags. Stored mail is decoded before it is searched. Every
-place where the address may remain is reported.
+A person is an address with its plus tags and the aliases that nobody else reads. Stored mail is decoded
+before it is searched. Every place where the address may remain is reported.
 """
 
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from hamgate.daemon.actions import labels
+from hamgate.daemon.actions import labels, people
 from hamgate.daemon.admin import backup
-from hamgate.daemon.config.values import sender_pattern
-from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import erasure
 from hamgate.features.decoding import decode_words, to_text
@@ -46,7 +44,8 @@ class _Person:
         self.address = self._owner_of(address)
         local, aliases = self.address.rpartition("@")[0], installation.settings.aliases
         candidates = [self.address, *(name if "@" in name else f"{local}@{name}" for name in aliases)]
-        self.addresses = sorted({name for name in candidates if self.has(name)})
+        self._mailboxes = set(installation.store.people.mailboxes(self.address, alone=True))
+        self.addresses = sorted({*self._mailboxes, *filter(self.has, candidates)})
         parts = [name.rpartition("@") for name in self.addresses]
         forms = (
             rf"{re.escape(user)}(?:\+[^\s@<>]{{0,64}})?{_AT_SIGN}{re.escape(domain)}"
@@ -56,7 +55,7 @@ class _Person:
         self._mention = re.compile(rf"(?<![\w.+-])(?:{'|'.join(forms)})(?![\w-]|\.\w)", re.ASCII)
 
     def has(self, address: str | None) -> bool:
-        return address is not None and self._owner_of(address) == self.address
+        return address is not None and self._owner_of(address) in self._mailboxes
 
     def is_named_in(self, value: bytes | str, depth: int = 0) -> bool:
         """Bytes are also read as a message, with its header words and its parts decoded."""
@@ -77,22 +76,13 @@ class _Person:
 
 def erase(installation: Installation, address: str, *, dry_run: bool = False) -> Erasure:
     """This is safe beside a running daemon, and can be run again if it is interrupted."""
-    person = _Person(installation, _checked(address))
+    person = _Person(installation, people.checked_address(address))
     traces = erasure.find(installation.store.database, person)
     if not dry_run:
         _remove(installation, person, traces.keys)
     kept = [f"{count} {_KEPT[table]}" for table, count in traces.kept.items()]
     rows = {table: len(keys) for table, keys in traces.keys.items()}
     return Erasure(person.address, rows, [*kept, *_files_kept(installation, person)])
-
-
-def _checked(text: str) -> str:
-    try:
-        if "@" in (address := sender_pattern(text)):
-            return address
-    except ValueError:
-        pass
-    raise HamgateError("name one person by their address, such as ann@example.com")
 
 
 def _remove(installation: Installation, person: _Person, keys: dict[str, list[erasure.Key]]) -> None:

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from hamgate.daemon.actions import health, models
+from hamgate.daemon.actions import health, models, people
 from hamgate.daemon.actions.jobs import Job
 from hamgate.daemon.admin.backup import remove_unfinished
 from hamgate.daemon.core.counters import Counters
@@ -23,6 +23,7 @@ def jobs(installation: Installation) -> list[Job]:
         *models.jobs(installation),
         Job("expire", "@every 10m", expire, deletes=True),
         Job("recover releases", "@every 15s", lambda installation: installation.store.quarantine.recover()),
+        Job("people", "@every 1m", people.refresh),
         Job("index", "@every 1m", lambda installation: installation.store.history.blooms.update()),
     ]
 
@@ -33,6 +34,7 @@ def expire(installation: Installation) -> None:
         log.info("%d held messages expired", count)
     store.history.expire(now - keep.history_days * DAY, now - min(keep.copy_days, keep.history_days) * DAY)
     store.alerts.expire(now - keep.history_days * DAY)
+    store.comparing.expire(now - keep.history_days * DAY)
     store.correspondents.expire(installation.settings.outgoing)
     store.reputation.expire(now - keep.history_days * DAY)
     remove_unfinished(installation)

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from hamgate.daemon.actions import rules
+from hamgate.daemon.actions import lists, thresholds
 from hamgate.daemon.learning.samples import Lesson
 from tests.support.messages import ham, spam
 from tests.support.waiting import until
@@ -27,8 +27,8 @@ def busy(make_daemon, database):
     installation = daemon.installation
     for owner in "zoe@example.com", "bob@example.com":
         installation.learn([Lesson(ham(f"Taught at {time.time()}"), False, owner=owner)], owner)
-        rules.set_entry(installation, owner, "pest.example.net", "block")
-        rules.set_own_thresholds(installation, owner, {"tag": 0.999})
+        lists.set_entry(installation, owner, "pest.example.net", "block")
+        thresholds.set_own(installation, owner, {"tag": 0.999})
     installation.learn([Lesson(ham("Private import", headers="Cc: ZOE@example.com\n"), False)])
     installation.learn(
         [Lesson(ham("Namesake", headers="Cc: chloezoe@example.com, zoe@example.com.test\n"), False)]

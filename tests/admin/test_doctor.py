@@ -1,5 +1,6 @@
 """`hamgate doctor`: each fault is made, and must be named with advice."""
 
+import sqlite3
 import time
 
 import pytest
@@ -16,9 +17,9 @@ from tests.support.waiting import free_port
 
 def troubles(daemon, front=None):
     daemon.installation.config.reload()
-    found = [finding for finding in examine(daemon.installation.config, front) if finding.level != "ok"]
+    found = [finding for finding in examine(daemon.installation.config, front, send_probe=False) if finding.level != "ok"]
     assert all(finding.advice for finding in found)
-    return {finding.check: f"{finding.level}: {finding.text}" for finding in found}
+    return {finding.check: f"{finding.level}: {finding.text}" for finding in found if finding.check != "sqlite"}
 
 
 def test_a_healthy_site_passes_and_an_ageing_one_is_told(make_daemon):
@@ -28,7 +29,7 @@ def test_a_healthy_site_passes_and_an_ageing_one_is_told(make_daemon):
     installation.learn([Lesson(ham(f"Number {number}"), bool(number % 2)) for number in range(20)])
     fields = {"reason": "", "features": "full", "last_label": 20, "ham": 10, "spam": 10, "figures": {}}
     installation.store.models.add(installation.screener.model.to_bytes(), {}, **fields)
-    assert {finding["level"] for finding in daemon.json("doctor")} == {"ok"}
+    assert troubles(daemon) == {}
 
     with installation.store.database.write() as connection:
         for table in schema_learning.models, schema_learning.labels:
@@ -79,7 +80,8 @@ def test_mistakes_in_postfix_are_found_from_its_files(make_daemon, hop, monkeypa
         postfix.shell("true")
         monkeypatch.setenv("MAIL_CONFIG", postfix.env["MAIL_CONFIG"])
         found = troubles(daemon)
-    assert all(found[name].startswith("problem") for name in ("loop", "size", "smtputf8", "bounces"))
+    assert all(found[name].startswith("problem") for name in ("loop", "size", "smtputf8"))
+    assert {"bounces", "outgoing"} <= found.keys()
 
 
 def test_permissions_and_a_damaged_store(make_daemon):
@@ -93,3 +95,20 @@ def test_permissions_and_a_damaged_store(make_daemon):
     assert "read the secrets" in troubles(daemon)["permissions"]
     (spoilt := make_daemon()).installation.settings.sqlite_file.write_bytes(b"ruined" * 1000)
     assert troubles(spoilt)["store"].startswith("problem")
+
+
+@pytest.mark.parametrize(
+    ("version", "warns"), [((3, 40, 1), True), ((3, 44, 6), False), ((3, 50, 6), True), ((3, 51, 3), False)]
+)
+def test_sqlite_versions_with_the_log_bug(make_daemon, monkeypatch, version, warns):
+    config = make_daemon().installation.config
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
+    assert any(finding.check == "sqlite" for finding in examine(config, send_probe=False)) == warns
+
+
+def test_a_probe_that_is_held_is_followed_out_and_leaves_nothing_behind(make_daemon, hop):
+    daemon = make_daemon(thresholds={"tag": 0, "quarantine": 0}).start()
+    findings = daemon.json("doctor", "--front", f"127.0.0.1:{daemon.port}")
+    assert [finding["level"] for finding in findings if finding["check"] == "probe"] == ["ok"]
+    assert [message.to for message in hop.messages] == [["hamgate-probe@example.com"]]
+    assert not daemon.held() and daemon.installation.store.labels.counts() == (0, 0)

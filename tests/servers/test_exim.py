@@ -2,18 +2,30 @@
 
 from email import message_from_bytes
 
+import pytest
+
 from tests.support import dkim
 from tests.support.exim import Exim
 from tests.support.messages import ham, spam
 from tests.support.waiting import free_port, until
 
+VOUCHED = "Authentication-Results: mx.example.com; dmarc=pass header.from=example.net\n"
 FORGED = "X-Spam-Flag: YES\nx-spam-status: Yes\nX-Envelope-To: tagged@example.com\n"
 
 
-def test_exim_gets_right_answers(make_daemon, hop):
+@pytest.fixture
+def dns():
+    with dkim.Resolver() as resolver:
+        yield resolver
+
+
+def test_exim_gets_right_answers(make_daemon, hop, dns):
     daemon = make_daemon(
         spamd={"listen": f"127.0.0.1:{free_port()}"},
         thresholds={"tag": 1, "quarantine": 1},
+        trusted_authserv=["mx.example.com"],
+        allow=["example.net"],
+        resolver=dns.address,
         policy={"strict@example.com": {"thresholds": {"reject": 1}}},
     ).start()
     [setup] = daemon.json("setup", "exim", "--dir", (exim := Exim(hop.port)).folder)
@@ -30,7 +42,7 @@ def test_exim_gets_right_answers(make_daemon, hop):
         assert dkim.verifies(good) and "X-Spam-Flag" not in headers
         assert [status[:10] for status in headers.get_all("X-Spam-Status")] == ["No, score="]
 
-        headers = message_from_bytes(arrives(spam(), "tagged"))
+        headers = message_from_bytes(arrives(spam(headers=VOUCHED), "tagged"))
         assert (headers["X-Spam-Flag"], headers["X-Spam"], headers["X-Spam-Level"]) == ("YES", "Yes", "*****")
         assert headers["X-Spam-Status"] == "Yes, score=5.0 required=5.0"
         [event] = until(

@@ -25,10 +25,11 @@ from tests.support.waiting import free_port, until
 
 MESSAGES = int(os.environ.get("HAMGATE_FAULT_MESSAGES", "300"))
 PATIENCE = 60 + MESSAGES // 10
-_HASTY = "from hamgate.daemon import cli, store; store.database.WAIT_SECONDS = 2; cli.main()"
+_HASTY = "from hamgate.daemon import cli, store; store.engines.WAIT_SECONDS = 2; cli.main()"
 COMMAND = (
     HAMGATE if MESSAGES > 1000 else [sys.executable, "-P", "-c", _HASTY]
 )  # a short run waits less for locks
+_ACCEPTED = re.compile(rb"queued as|X-Hamgate\0|^\0\0\0\x01d$")  # By SMTP; by the milter, passed or held.
 
 
 class Link(socketserver.ThreadingTCPServer):
@@ -53,7 +54,7 @@ class Link(socketserver.ThreadingTCPServer):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(1 << 16):
                 fault = self.fault
-                if fault and (b"queued as" if fault == "lose reply" else b"X-Hamgate:") in data:
+                if fault and (_ACCEPTED.search(data) if fault == "lose reply" else b"Some words." in data):
                     self.struck += 1
                     if fault != "lose reply":
                         sink.sendall(data[: len(data) // 2])
@@ -110,32 +111,23 @@ class Senders:
             thread.join(PATIENCE)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    needs.root()
-    (disk := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", f"size={40_000 + MESSAGES * 10}k", "tmpfs", disk]
-    if subprocess.run(mount).returncode:
-        needs.missing("needs to mount a tmpfs")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 class Faults:
     """Each lasts until it has been seen to strike."""
 
-    def __init__(self, daemon, link, disk):
-        self.daemon, self.link, self.disk = daemon, link, disk
+    def __init__(self, daemon, link, disk, milter_client):
+        """Faults on the link to the milter show in the log of `milter_client`, and all others in ours."""
+        self.daemon, self.link, self.disk, self.milter_client = daemon, link, disk, milter_client
 
     def all(self):
         on_link = [self.on_link(kind) for kind in ("stall", "drop", "lose reply")]
         return [self.kill(), self.stop_hop(), *on_link, self.fill_disk(), self.lock_store(), self.kill()]
 
     @contextmanager
-    def _until_logged(self, text, times=1):
-        before = self.daemon.log.count(text)
+    def _until_logged(self, text, times=1, by=None):
+        by = by or self.daemon
+        before = by.log.count(text)
         yield
-        until(lambda: self.daemon.log.count(text) >= before + times, f"'{text}' in the log", PATIENCE)
+        until(lambda: by.log.count(text) >= before + times, f"'{text}' in the log", PATIENCE)
 
     @contextmanager
     def kill(self):
@@ -146,14 +138,15 @@ class Faults:
 
     @contextmanager
     def stop_hop(self):
-        with self._until_logged("Connection refused"):
+        with self._until_logged("Connection refused", by=self.milter_client):
             self.link.stop()
             yield
         self.link = Link(self.link.server_address[1], self.link.target)
 
     @contextmanager
     def on_link(self, kind):
-        with self._until_logged("did not answer" if kind == "stall" else "closed the connection"):
+        ours = "did not answer" if kind == "stall" else "closed the connection"
+        with self._until_logged("milter-reject" if self.milter_client else ours, by=self.milter_client):
             self.link.fault, self.link.struck = kind, 0
             yield
             until(lambda: self.link.struck, kind)
@@ -184,8 +177,14 @@ def test_no_message_is_lost_altered_or_bounced(small_disk, postfix, make_filter,
     back, port = free_port(), free_port()
     postfix.install(daemon := make_filter(next_hop=f"smtp://127.0.0.1:{back}"), mode)
     changes = {"next_hop": f"smtp://127.0.0.1:{port}", "state_dir": str(small_disk / "state")}
-    daemon = make_filter(**changes, listen=daemon.settings["listen"], relay={"timeout": 2})
-    faults = Faults(daemon.start(COMMAND), Link(port, back), small_disk)
+    listeners = {name: daemon.settings[name] for name in ("listen", "milter")}
+    daemon = make_filter(**changes, **listeners, relay={"timeout": 2})
+    if mode == "--milter":  # Postfix keeps the message, so the link that can fail is the one to the milter.
+        back, port = int(listeners["milter"]["listen"].rpartition(":")[2]), free_port()
+        postfix.shell(f"postconf -e 'hamgate_milter = inet:127.0.0.1:{port}' milter_content_timeout=2s")
+    faults = Faults(
+        daemon.start(COMMAND), Link(port, back), small_disk, postfix if mode == "--milter" else None
+    )
     senders, plan = Senders(postfix.start()), faults.all()
     until(lambda: (small_disk / "state/rules.json").exists(), "the store")
     share = -(-MESSAGES // (2 * len(plan)))

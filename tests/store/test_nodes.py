@@ -2,8 +2,10 @@
 
 import pytest
 
-from hamgate.daemon.actions import labels, quarantine, rules
+from hamgate.daemon.actions import labels, lists, quarantine
+from hamgate.daemon.actions.jobs import Job
 from hamgate.daemon.learning.samples import Lesson
+from hamgate.daemon.runtime.jobs import Turns
 from tests.support.daemon import split_stamp
 from tests.support.load import Load
 from tests.support.messages import ham, spam
@@ -37,13 +39,16 @@ def test_nodes_share_the_quarantine_the_labels_and_the_lists(nodes, hop):
     until(lambda: verdict_of_two(offer).split(";")[0] > before or two.held(), "the label to count", 5)
     labels.undo(one.installation, ids)
     until(lambda: verdict_of_two(offer).split(";")[0] == before, "the undo to count")
-    rules.set_entry(one.installation, "*", "ann@example.org", "block")
+    lists.set_entry(one.installation, "*", "ann@example.org", "block")
     until(lambda: verdict_of_two(ham()) == "held", "the list to count")
 
 
 def test_a_job_runs_on_one_node(nodes):
-    claims = [node.installation.store.shared.claim("job:x", slot) for slot in (60, 120) for node in nodes]
-    assert claims == [True, False, True, False]
+    ran, turns = [], [Turns(node.installation) for node in nodes]
+    for now, order in (0, turns), (60, turns), (120, turns[::-1]):
+        for node in order:
+            node.take(Job("x", "@every 1m", ran.append), "@every 1m", now)
+    assert ran == [node.installation for node in nodes]
 
 
 def test_without_the_database_good_mail_flows_and_spam_waits(make_daemon, hop):
@@ -84,7 +89,7 @@ def test_a_sqlite_store_moves_into_postgresql(make_daemon, postgres, hop):
     raw = spam(body="\x00 and \u00e9")
     assert (node.send(raw), node.send(ham("An invoice"))) == (250, 250)
     node.installation.learn([Lesson(ham(), False)])
-    rules.set_entry(node.installation, "bob@example.com", "example.net", "block")
+    lists.set_entry(node.installation, "bob@example.com", "example.net", "block")
     node.installation.store.close()
     url = postgres.new_database()
     node.configure(database=url)

@@ -7,13 +7,13 @@ looked up. Debian's two commands for taking up a change are stood in for, and to
 import os
 import shutil
 import smtplib
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 from tests.support import needs
 from tests.support.daemon import send
+from tests.support.postfix import is_listening
 from tests.support.waiting import free_port, until
 
 _TEMPLATE = """
@@ -90,8 +90,7 @@ class Exim:
 
     def _listens(self):
         assert self._process.poll() is None, self.log
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
     def _stop(self):
         if self._process:

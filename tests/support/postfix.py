@@ -8,6 +8,7 @@ who it is with XCLIENT, so `client=` and `login=` stand for mail from outside an
 import os
 import shutil
 import smtplib
+import socket
 import subprocess
 import tempfile
 import time
@@ -29,7 +30,7 @@ maillog_file_prefixes = {folder}
 myhostname = mx.example.com
 mydestination =
 mynetworks = 192.0.2.1
-inet_interfaces = 127.0.0.1
+inet_interfaces = {host}
 inet_protocols = ipv4
 relay_domains = example.com
 relayhost = [127.0.0.1]:{sink}
@@ -49,8 +50,8 @@ minimal_backoff_time = 1s
 maximal_backoff_time = 1s
 """
 _MASTER = """
-127.0.0.1:{port} inet n - n - - smtpd
-127.0.0.1:{submission_port} inet n - n - - smtpd -o mynetworks=127.0.0.1
+{front} inet n - n - - smtpd
+{submission} inet n - n - - smtpd -o mynetworks=127.0.0.1
 pickup unix n - n 1 1 pickup
 cleanup unix n - n - 0 cleanup
 qmgr unix n - n 1 1 qmgr
@@ -71,14 +72,23 @@ postlog unix-dgram n - n - 1 postlogd
 """
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Postfix:
-    def __init__(self, sink):
+    def __init__(self, sink, *, usual_ports=False, host="127.0.0.1"):
+        """Ports 25 and 587, and another host, are only for use inside the `private_network` fixture."""
         needs.root()
         programs = Path(needs.program("postfix")).parent
         self.folder = Path(tempfile.mkdtemp(prefix="postfix-"))  # its own user must reach it
         self.folder.chmod(0o755)
-        self.port, self.submission_port = free_port(), free_port()
-        self.service = f"127.0.0.1:{self.port}/inet"
+        self.host = host
+        self.port, self.submission_port = (25, 587) if usual_ports else (free_port(), free_port())
+        self.front = "smtp" if usual_ports else f"{host}:{self.port}"
+        self.submission = "submission" if usual_ports else f"{host}:{self.submission_port}"
+        self.service = f"{self.front}/inet"
         self.env = {**os.environ, "MAIL_CONFIG": str(self.folder / "etc")}
         self.env["PATH"] += f":{programs}"
         for name in "etc", "queue":
@@ -118,7 +128,7 @@ class Postfix:
         return ""
 
     def smtp(self, port=None, client=None, login=None):
-        session = smtplib.SMTP("127.0.0.1", port or self.port, "client.test", timeout=120)
+        session = smtplib.SMTP(self.host, port or self.port, "client.test", timeout=120)
         session.ehlo()
         if claims := [f"{name}={value}" for name, value in (("ADDR", client), ("LOGIN", login)) if value]:
             assert session.docmd("XCLIENT", " ".join(claims))[0] == 220

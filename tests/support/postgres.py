@@ -39,11 +39,11 @@ class Postgres:
         """As in a crash."""
         self._run("pg_ctl", "-w", "-m", "immediate", "stop", check=False)
 
-    def new_database(self):
+    def new_database(self, options=""):
         """Returns its URL."""
         server, name = f"postgresql://hamgate@127.0.0.1:{self.port}", f"site_{uuid.uuid4().hex}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
     def __enter__(self):

@@ -124,7 +124,7 @@ def check(settings: Settings, postfix: Postfix) -> Iterator[Finding]:
     if not postfix.feeders:
         return
     if rejects(settings) and any(server.proxy == "content_filter" for server in postfix.servers):
-        text = "A reject threshold is set behind Postfix's queue, so that mail is held instead."
+        text = "`reject` is set behind Postfix's queue, where it would bounce, so such mail is held instead."
         yield Finding("bounces", "warning", text, "Turn it off, or run `hamgate setup postfix --milter`.")
     for server in postfix.servers:
         if server.listens_on(settings.hop.endpoint) and not server.refuses_unknown:

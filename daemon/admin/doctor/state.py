@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from hamgate.daemon.actions import health, labels, models
+from hamgate.daemon.actions import health, labels, models, people
 from hamgate.daemon.actions.health import Finding
 from hamgate.daemon.actions.status import DAY, recent_alerts
 from hamgate.daemon.config.loader import ConfigFile
@@ -32,7 +32,7 @@ def check(config: ConfigFile) -> list[Finding]:
             found += health.check_state(installation)
             if not any(one.check == "store" and one.level == "problem" for one in found):
                 found += [*_sqlite(installation), _model(installation), _labels(installation)]
-                found += [_held(installation), *_alerts(installation, found)]
+                found += [_held(installation), _aliases(installation), *_alerts(installation, found)]
     except (HamgateError, OSError) as error:
         advice = "Until the daemon can use its store, mail that should be held is deferred."
         found.append(Finding("store", "problem", f"{error}.", advice))
@@ -115,6 +115,15 @@ def _held(installation: Installation) -> Finding:
     return Finding(
         "quarantine", "ok", f"{counts['held']} messages are held, and someone has been shown each."
     )
+
+
+def _aliases(installation: Installation) -> Finding:
+    try:
+        maps = people.check(installation)
+    except HamgateError as error:
+        advice = "Let the daemon's user read Postfix's maps. Until then new addresses get no digest."
+        return Finding("aliases", "problem", f"{error}.", advice)
+    return Finding("aliases", "ok", f"They are read from {', '.join(maps) or 'the config alone'}.")
 
 
 def _alerts(installation: Installation, found: list[Finding]) -> Iterator[Finding]:

@@ -129,13 +129,15 @@ def _check(settings: Settings, mode: Mode) -> None:
     if mode == "after-queue" and rejects(settings):
         raise HamgateError(
             "after the queue, refused spam would be bounced to forged senders: "
-            "turn the reject threshold off, or use --milter or --before-queue"
+            "turn `reject` off in thresholds and rules, or use --milter or --before-queue"
         )
 
 
 def rejects(settings: Settings) -> bool:
-    thresholds = [settings.thresholds, *(own.thresholds for own in settings.policy.values())]
-    return any(each.reject is not None for each in thresholds)
+    """Whether a threshold or a rule in the config refuses mail."""
+    from hamgate.daemon.policy.decide import Policy  # It is slow to import.
+
+    return Policy(settings).rejects
 
 
 def _is_address(host: str) -> bool:
