@@ -7,6 +7,9 @@ from urllib.parse import unquote
 
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
+MAX_HOST = 120
+"""Of a longer host name in a link, only the end is kept."""
+
 _ADDRESS = re.compile(r"\[.*|[\d.]+|0x[\da-fx.]+")
 _RULE = re.compile(r"\n([^/\s]\S*+)")
 _AUTHORITY = re.compile(r"\nhttps?:[/\\]{2}([^/?#\\\s|]{1,300})", re.I)
@@ -38,7 +41,9 @@ def hosts_of(urls: list[str]) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _host(authority: str) -> str:
     host = "".join(unquote(authority.rpartition("@")[2]).lower().replace("|", "").split())
-    return (host.partition("]")[0] + "]" if host[:1] == "[" else host.partition(":")[0].rstrip(".,;"))[-120:]
+    return (host.partition("]")[0] + "]" if host[:1] == "[" else host.partition(":")[0].rstrip(".,;"))[
+        -MAX_HOST:
+    ]
 
 
 def is_public_suffix(name: str) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hamgate.features import lures
 from hamgate.features.decoding import base64_ending
+from hamgate.features.domains import MAX_HOST
 from hamgate.features.part import Part
 
 RECORD_FIELD = "x-hamgate-file"
@@ -21,9 +22,10 @@ PROGRAM_ENDINGS = frozenset(
 )
 
 MAX_MEMBERS = 100
-_MAX_OPENED = 12
+_MAX_OPENED = 8
 _MAX_NAME = 200
 _MAX_ZIP = 1_000_000
+_MAX_ZIPPED_LURE = 60_000
 _MAX_ENTRIES = 2000
 _MAX_SNIFFED = 20
 _START = 600
@@ -106,7 +108,7 @@ def read_files(attachments: list[Part]) -> list[list[File]]:
                 _unzipped(file, part) if file.is_archive else [_opened(file, part.data(lures.MAX_BYTES))]
             )
         else:
-            found.append([file])
+            found.append([file._replace(traits=("locked",)) if file.is_archive else file])
     return found
 
 
@@ -119,7 +121,13 @@ def _recorded(file: File, values: list[str]) -> list[File]:
     """A sender may write these fields too, but only about an empty attachment, which can do no harm."""
     records = [value.split("|", 3) for value in values[: MAX_MEMBERS + 1] if value.count("|") >= 3]
     files = [
-        File(_tidy(name), "", real, tuple(traits.split()), tuple(hosts.split()[: lures.MAX_HOSTS]))
+        File(
+            _tidy(name),
+            "",
+            real,
+            tuple(traits.split()),
+            tuple(x[-MAX_HOST:] for x in hosts.split()[: lures.MAX_HOSTS]),
+        )
         for real, traits, hosts, name in records
     ]
     return [files[0]._replace(name=file.name, declared=file.declared), *files[1:]] if files else [file]
@@ -167,7 +175,7 @@ def _unzipped(file: File, part: Part) -> list[File]:
         if readable and number < _MAX_SNIFFED:
             is_lure = member.opens_as in lures.TYPES and len(entries) <= 3
             with suppress(Exception), archive.open(entry) as stream:
-                data = stream.read(lures.MAX_BYTES if is_lure else _START)
+                data = stream.read(_MAX_ZIPPED_LURE if is_lure else _START)
                 member = member._replace(real=_real_type(data))
                 member = _opened(member, data) if is_lure else member
         members.append(member)

@@ -41,11 +41,12 @@ _CANCELS: dict[str, frozenset[str]] = {
     "NAME_FITS_DOMAIN": frozenset(["BUTTONS_ELSEWHERE"]),
     # Anyone can buy a domain and sign with it. That counts only for a sender who says that it is theirs.
     **dict.fromkeys(["NAME_UNRELATED", "NAME_ONLY_ROLE"], _SIGNATURES),
+    "DOMAIN_UNNAMED": _SIGNATURES | {"LINK_TO_AUTHOR", "NAME_UNRELATED"},
     # One fact counts once: a name that claims to be someone else's is unrelated to the address as well.
     **dict.fromkeys(["NAME_HAS_BRAND", "NAME_CLAIMS_DOMAIN"], frozenset(["NAME_UNRELATED"])),
     **dict.fromkeys(
         [*_DECISIVE, "BRAND_FORGED", "FROM_RANDOM"],
-        _CREDITS | {"AUTH_ALIGNED", "REPUTATION_GOOD", "NAME_UNRELATED"},
+        _CREDITS | {"AUTH_ALIGNED", "REPUTATION_GOOD", "NAME_UNRELATED", "DOMAIN_UNNAMED"},
     ),
 }
 """The signals that do not count when another is found."""
@@ -58,7 +59,8 @@ def signals(mail: Mail, words: Words) -> list[str]:
         found += family.find(mail)
     cancelled = [_CANCELS[name] for name in found if name in _CANCELS]
     if is_unproved(mail):
-        cancelled.append(_CREDITS if is_disproved(mail) else _CLAIMS)
+        vouched = bulk.SIGNALS if mail.findings.signers else ()  # A mailing service has signed those fields.
+        cancelled.append(_CREDITS if is_disproved(mail) else _CLAIMS.difference(vouched))
     for names in cancelled:
         found = [name for name in found if name not in names]
     mail.signals = found

@@ -9,6 +9,8 @@ from hamgate.features.known import is_free_mail
 from hamgate.features.mail import Mail
 
 _FAILURES = frozenset(["fail", "permerror"])
+_ENDING = 1500
+_URL = re.compile(r"://\S++")
 _SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
 
 
@@ -34,6 +36,14 @@ def is_signed(mail: Mail) -> bool:
         matches = map(_SIGNER.search, mail.fields.get("dkim-signature", ())[:4])
         signers = tuple(match[1] for match in matches if match)
     return mail.from_domain in map(organisational_domain, signers)
+
+
+def names_its_domain(mail: Mail) -> bool:
+    """Whether the subject, or the end of the text where people sign, names From's domain outside a link."""
+    text = _URL.sub("", f"{mail.own_subject} {mail.text[-_ENDING:]}").encode()
+    return mail.from_domain.partition(".")[0].encode().replace(b"-", b"") in text.lower().translate(
+        None, b" -"
+    )
 
 
 def is_ours(mail: Mail, domain: str) -> bool:

@@ -23,10 +23,10 @@ SIGNALS = {
     ),
     "HEADER_UNREADABLE": Signal(1.0, "The subject or the sender's name is in no declared charset"),
     "PRIORITY_HIGH": Signal(0.5, "It is marked as urgent"),
-    "TO_UNDISCLOSED": Signal(0.5, "The recipients are not disclosed"),
+    "TO_UNDISCLOSED": Signal(0.4, "The recipients are not disclosed"),
     "TO_MALFORMED": Signal(1.0, "To holds no address with a full domain"),
     "REPLY": Signal(-1.0, "It answers an earlier message"),
-    "REPLY_FAKED": Signal(1.0, "The subject claims a reply, but no earlier message is named or quoted"),
+    "REPLY_FAKED": Signal(0.8, "The subject claims a reply, but no earlier message is named or quoted"),
     "SUBJECT_CAPITALS": Signal(0.3, "The subject is all in capitals"),
     "SUBJECT_PADDED": Signal(1.5, "The subject ends in a code that is pushed out of sight by spaces"),
     "CALLS_BY_ADDRESS": Signal(1.8, "The subject or the greeting calls the reader by their mail address"),
@@ -57,7 +57,7 @@ def find(mail: Mail) -> Iterator[str]:
         yield "MAILER_FORGED"
     if first(fields, "x-priority").startswith(("1", "2")):
         yield "PRIORITY_HIGH"
-    if "in-reply-to" in fields:
+    if "@" in first(fields, "in-reply-to") or "@" in first(fields, "references"):
         yield "REPLY"
     to = first(fields, "to")[:200].lower()
     if "cc" not in fields and (addressed := _addressed(mail, to)):

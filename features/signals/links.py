@@ -12,7 +12,7 @@ from hamgate.features.headers import first
 from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
 from hamgate.features.names import brand_mentioned
-from hamgate.features.signals.claims import is_from_us, is_ours, reader_of
+from hamgate.features.signals.claims import is_from_us, is_ours, names_its_domain, reader_of
 from hamgate.features.signals.hosts import Host, read_host
 from hamgate.features.signals.signal import Signal
 
@@ -100,7 +100,15 @@ def _kinds(mail: Mail, hosts: list[Host], others: list[Host]) -> Iterator[str]:
         if kinds.isdisjoint(("address", "rented")) or len(hosts) > 3:  # Phishing borrows a real link or two.
             yield "LINK_TO_AUTHOR"
     elif hosts and mail.from_domain and not from_us and kinds.isdisjoint(_REPUTABLE):
-        yield "BUTTONS_ELSEWHERE" if _has_buttons(mail) else "LINKS_ELSEWHERE"
+        if _has_buttons(mail) and not _is_small_firm(mail):
+            yield "BUTTONS_ELSEWHERE"
+        elif not is_free_mail(mail.from_domain):
+            yield "LINKS_ELSEWHERE"
+
+
+def _is_small_firm(mail: Mail) -> bool:
+    """A firm that signs with its own little-known name may use another's site for payments or mailing."""
+    return read_host(mail.from_domain).kind == "unknown" and names_its_domain(mail)
 
 
 def _has_buttons(mail: Mail) -> bool:

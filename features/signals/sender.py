@@ -9,7 +9,7 @@ from hamgate.features.headers import first
 from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
 from hamgate.features.names import read_name
-from hamgate.features.signals.claims import is_from_list, is_from_us, is_signed
+from hamgate.features.signals.claims import is_from_list, is_from_us, is_signed, names_its_domain
 from hamgate.features.signals.hosts import looks_random, oddities, read_host
 from hamgate.features.signals.signal import Signal
 
@@ -22,11 +22,12 @@ SIGNALS = {
     "FROM_MALFORMED": Signal(1.5, "From does not hold exactly one address with a full domain"),
     "FROM_CRAMPED": Signal(1.2, "From has no space before the address, as bulk programs write it"),
     "ADDRESS_RANDOM": Signal(1.3, "The sender's address starts with what looks like random letters"),
-    "ADDRESS_NUMBERED": Signal(0.5, "The sender's address at a free mail service has a long number"),
+    "ADDRESS_NUMBERED": Signal(0.6, "The sender's address at a free mail service has a long number"),
     "FREE_MAIL_BULK": Signal(1.0, "It is only HTML, which the free mail service in From does not send"),
     "NAME_FITS_DOMAIN": Signal(-1.0, "The sender's name is in the sender's domain"),
     "NAME_UNRELATED": Signal(0.6, "Neither the sender's name nor the text has to do with the address"),
     "NAME_ONLY_ROLE": Signal(1.0, "The sender's name is a function, such as Support, and does not say whose"),
+    "DOMAIN_UNNAMED": Signal(1.0, "Every link leads to the sender's domain, which the message never names"),
     "NAME_TITLED": Signal(1.0, "The sender's name starts with a title such as Mrs or Barrister"),
     "NAME_ODD": Signal(1.0, "The sender's name is joined by underscores, or has stray marks"),
     "REPLY_TO_ELSEWHERE": Signal(0.2, "Replies go to another organisation"),
@@ -36,14 +37,14 @@ SIGNALS = {
 }
 
 _OF_KIND = {"random": "FROM_RANDOM", "cheap": "FROM_CHEAP_DOMAIN", "rented": "FROM_RENTED"}
-_NAMELESS = ("NAME_UNRELATED", "NAME_ONLY_ROLE")
+_NAMELESS = ("NAME_UNRELATED", "NAME_ONLY_ROLE", "DOMAIN_UNNAMED")
 _TITLES = frozenset("barr barrister madam miss mr mrs ms sgt".split())
 _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
 _CRAMPED = re.compile(r"\w<")
-_NUMBERED = re.compile(r"[a-z][._-]?\d{3}|\d[a-z]++\d")
+# A year of birth is no long number.
+_NUMBERED = re.compile(r"[a-z][._-]?(?!(?:19[4-9]|20[01])\d$)\d{3}|\d[a-z]++\d")
+_WEB_FORM = re.compile(r"^(?:apache|www|wordpress|website)|(?<!in)form|[ck]onta[ck]t")
 _ODD_NAME = re.compile(r"^[^@]*_[^@]*$|^[^\[]*\]|[!*#]|^[.,-]")
-_URL = re.compile(r"://\S++")
-_READ = 1500
 
 
 def find(mail: Mail) -> Iterator[str]:
@@ -62,7 +63,9 @@ def find(mail: Mail) -> Iterator[str]:
     standing = [] if free or listed else list(_standing(mail, domain))
     yield from standing
     for name in _author(mail.from_name[:80], mail.from_address[-120:]):
-        if name not in _NAMELESS or not ("FROM_WELL_KNOWN" in standing or _text_names(mail, domain)):
+        if name == "DOMAIN_UNNAMED" and not _links_home(mail):
+            continue
+        if name not in _NAMELESS or not ("FROM_WELL_KNOWN" in standing or names_its_domain(mail)):
             yield name
     if (envelope := mail.context.envelope_sender) and not listed and organisation_of(envelope) != domain:
         yield "ENVELOPE_ELSEWHERE"
@@ -89,16 +92,17 @@ def _standing(mail: Mail, domain: str) -> Iterator[str]:
 def _reply_to(mail: Mail) -> Iterator[str]:
     if replies := _ADDRESS.findall(mail.fields["reply-to"][0].lower()):
         target = organisation_of(replies[-1])
-        if replies[-1] != mail.from_address and is_free_mail(target):
+        is_form = _WEB_FORM.search(mail.from_address.partition("@")[0]) and not is_free_mail(mail.from_domain)
+        if replies[-1] != mail.from_address and is_free_mail(target) and not is_form:
             yield "REPLY_TO_FREE_MAIL"
         elif mail.from_domain and target != mail.from_domain:
             yield "REPLY_TO_ELSEWHERE"
 
 
-def _text_names(mail: Mail, domain: str) -> bool:
-    """Whether the subject or the text's end, where people sign, has the domain's name outside a link."""
-    text = _URL.sub("", f"{mail.own_subject} {mail.text[-_READ:]}").encode()
-    return _label(domain).encode() in text.lower().translate(None, b" ")
+def _links_home(mail: Mail) -> bool:
+    """Whether there are a few HTML links, and all lead to the sender's own domain."""
+    is_few = "a" in mail.content.tags and len(mail.content.links) < 10
+    return is_few and mail.link_domains == (mail.from_domain,)
 
 
 @lru_cache(maxsize=4096)
@@ -114,8 +118,9 @@ def _author(written: str, address: str) -> tuple[str, ...]:
         "NAME_FITS_DOMAIN": fits and not name.brand,
         "ADDRESS_NUMBERED": numbered,
         "ADDRESS_RANDOM": not (named or fits) and local.isalnum() and _is_random(local, bool(written)),
-        "NAME_UNRELATED": name.own and name.own[0].isascii() and not (fits or named),
-        "NAME_ONLY_ROLE": name.words and not (name.own or fits),
+        "NAME_UNRELATED": name.own and name.own[0].isascii() and not (fits or named or free),
+        "NAME_ONLY_ROLE": name.words and not (name.own or fits or name.words == (local,)),
+        "DOMAIN_UNNAMED": name.own and name.own[0].isascii() and not (fits or free or known),
         "NAME_TITLED": len(name.words) > 1 and name.words[0] in _TITLES,
         "NAME_ODD": not fits and _ODD_NAME.search(written),
     }

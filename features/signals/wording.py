@@ -16,7 +16,7 @@ SIGNALS = {
     "SAYS_OFFICIAL": Signal(0.6, "It invokes a lawyer, a diplomat or a high authority"),
     "SAYS_PROPOSAL": Signal(0.8, "It proposes a private deal"),
     "SAYS_PARTICULARS": Signal(0.4, "It asks for personal details"),
-    "SAYS_WRITE_BACK": Signal(0.8, "It presses for an answer"),
+    "SAYS_WRITE_BACK": Signal(0.7, "It presses for an answer"),
     "SAYS_THREAT": Signal(0.7, "It threatens the loss of an account"),
     "SAYS_MAILBOX": Signal(1.0, "It warns of trouble with the reader's mailbox or password"),
     "SAYS_CUSTOMER": Signal(0.3, "It greets a customer or user whose name it does not know"),

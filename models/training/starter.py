@@ -3,7 +3,7 @@
 The weights of the text grams and the 57 Spambase figures are learned. Header grams would only name the
 sources, so it has none. The signals keep their priors: most public mail is old or lacks header fields, and
 weights fitted to it were measured to catch less of a source that was left out. Last, the base is set from
-scores on sources that the fit had not seen, so that 1% of the most spam-like good mail would be tagged.
+scores on sources that the fit had not seen, so that under 1% of each source's good mail would be tagged.
 """
 
 import re
@@ -28,6 +28,7 @@ _TEXT_SHARE = 0.5  # A fit to the text is about twice as sure of itself as it pr
 _EVENNESS = 0.8  # At 0 each message weighs the same, and at 1 each class of each source does.
 _LEAST_SOURCE = 100  # A smaller source is weighed as if it had this many messages.
 _HAM_QUANTILE = 0.99
+_HEADROOM = 0.1  # In log odds, for good mail that is unlike every source.
 
 
 class Sources:
@@ -45,7 +46,7 @@ class Sources:
         weights = as_weights(_PART, "full", self._fit(chosen)) * np.float32(_TEXT_SHARE)
         weights[NAMED] = [signal.prior for signal in SIGNALS.values()]
         signals = np.array([weights[self.table.rows[index].signals].sum() for index in chosen])
-        limit = self._limit(chosen, signals + _TEXT_SHARE * self._unseen_scores(chosen))
+        limit = self.limit(chosen, signals + self.unseen_scores(chosen))
         weights[BASE] += TAG_LOG_ODDS - limit
         return Model("full", weights)
 
@@ -56,20 +57,20 @@ class Sources:
         weights = np.array([max(sizes[group], _LEAST_SOURCE) ** -_EVENNESS for group in groups])
         return regress(_PART, self._texts[chosen], spam, balanced(spam, weights))
 
-    def _unseen_scores(self, chosen: Indices) -> Vector:
+    def unseen_scores(self, chosen: Indices) -> Vector:
         """The text's score of each message, by a fit to sources that are no relatives of its own."""
         fold, scores = _folds(self.source[chosen]), np.zeros(len(chosen))
         for number in np.unique(fold):
             scores[fold == number] = self._fit(chosen[fold != number]).scores(
                 self._texts[chosen[fold == number]]
             )
-        return scores
+        return _TEXT_SHARE * scores
 
-    def _limit(self, chosen: Indices, scores: Vector) -> float:
+    def limit(self, chosen: Indices, scores: Vector) -> float:
         """The lowest score that nearly all the ham of every source of real mail stays under."""
         ham = ~self.table.spam[chosen] & (self.source[chosen] != INVENTED)
         scores, source = scores[ham], self.source[chosen][ham]
-        return max(float(np.quantile(scores[source == name], _HAM_QUANTILE)) for name in set(source))
+        return _HEADROOM + max(float(np.quantile(scores[source == x], _HAM_QUANTILE)) for x in set(source))
 
 
 def _folds(source: NDArray[np.str_]) -> Indices:

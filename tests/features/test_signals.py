@@ -6,7 +6,7 @@ from hamgate.features import Context, Findings, parse
 from hamgate.features.signals import CHECKED, SIGNALS, attachments, signal_names
 
 FIELDS = {
-    "From": "Kim <kim@shop.example>",
+    "From": "kim@shop.example",
     "To": "sam@example.org",
     "Date": "Tue, 3 Mar 2026 09:15:00 +0000",
     "Message-ID": "<1@shop.example>",
@@ -72,6 +72,10 @@ CASES = [
     ("", {"From": "Eva Lind <office@fernhill.example>", "body": "Eva Lind, Fern Hill Ltd"}),
     ("", {"From": "三木剛 <tsuyoshi@shop.example>"}),
     ("NAME_ONLY_ROLE", {"From": "Mail Service <kim@service-centre.example>"}),
+    ("DOMAIN_UNNAMED", {"From": "Hearing Secret <hearing@shop.example>", **link("http://shop.example/a")}),
+    ("", {"From": "Accounts <accounts@shop.example>"}),
+    ("REPLY_TO_ELSEWHERE", {"From": "www-data@host.example", "Reply_To": "kim@gmail.example"}),
+    ("", {"From": "Kim <kim1987@gmail.example>", **PLAIN}),
     ("NAME_TITLED", {"From": "Mrs. Kim <kim@shop.example>"}),
     ("NAME_ODD", {"From": "Kim_News <kim@shop.example>"}),
     ("REPLY_TO_ELSEWHERE", {"Reply_To": "kim@example.net"}),
