@@ -9,10 +9,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.peers.processes import go_offline
-from benchmarks.peers.rspamd import rspamd
+from benchmarks.peers.rspamd import trained_scanner
 from benchmarks.peers.scanners import Scored, bogofilter, spamassassin
 
-SCANNERS = {"bogofilter": bogofilter, "rspamd": rspamd, "spamassassin": spamassassin}
+SCANNERS = {"bogofilter": bogofilter, "rspamd": trained_scanner, "spamassassin": spamassassin}
 
 
 def score(name: str, train: Path, test: Path) -> Scored:

@@ -99,7 +99,7 @@ def trained(scratch: Path, train: Path) -> Iterator[Rspamd]:
 
 
 @contextmanager
-def rspamd(scratch: Path, train: Path) -> Iterator[Scanner]:
+def trained_scanner(scratch: Path, train: Path) -> Iterator[Scanner]:
     with trained(scratch, train) as peer, peer.scanner() as scanner:
         yield scanner
 

@@ -126,7 +126,7 @@ def test_spamass_milters_later_recipients_count_and_the_mildest_decides(spamd):
         b"Received: from a (b)\r\n\tby mx (8/8) with SMTP id 1;\r\n\tMon, 04 Jan 2027 10:00:00 +0000\r\n"
     )
     later, raw = b"X-Envelope-To: <easy@example.com>\r\n", ham("To two")
-    request = first + received + b"\t(envelope-from <ann@example.org>)\r\n" + later + raw
+    request = first + received + b"\t(envelope-from <ann@example.org>);\r\n" + later + raw
     assert b"Spam: False" in spamd.ask("CHECK SPAMC/1.5\r\nUser: default@example.com", request)
     events = until(
         lambda: [x for x in spamd.installation.store.history.search() if x.subject == "To two"], "rows"

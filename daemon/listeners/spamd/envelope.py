@@ -15,7 +15,7 @@ from typing import NamedTuple
 _MOST_BYTES = 256 << 10
 _PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)(\S*+)[^\n]*+\n)?((?>X-Envelope-(?:From|To):[^\n]*+\n)*+)")
 _LATER_RECIPIENTS = re.compile(
-    rb"Received: (?>[^\n]*+\n\t)++\(envelope-from [^\n]*\)\r\n((?>X-Envelope-To: [^\n]*+\n)++)"
+    rb"Received: (?>[^\n]*+\n\t)++\(envelope-from [^\n]*\);?\r\n((?>X-Envelope-To: [^\n]*+\n)++)"
 )
 _ADDRESS = re.compile(r'(?>"[^"]*+"|[^\s<>,"])++')
 
