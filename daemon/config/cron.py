@@ -5,7 +5,8 @@ job at a fixed hour is due once on a night when daylight saving time starts or e
 """
 
 import re
-from datetime import datetime
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from cronsim import CronSim, CronSimError
 
@@ -19,6 +20,24 @@ _NICKNAMES = {
     "@annually": "0 0 1 1 *",
 }
 _UP_TO_SUNDAY = re.compile(r"\b(?!sun|0)(\w+)-(?:sun|0)\b")
+
+
+class _LocalZone(tzinfo):
+    """The C library's local time. The standard library has a tzinfo only for zones with an IANA name."""
+
+    def utcoffset(self, moment: datetime | None) -> timedelta | None:
+        if moment is None:
+            return None
+        return timedelta(0, moment.replace(tzinfo=UTC).timestamp() - moment.replace(tzinfo=None).timestamp())
+
+    def fromutc(self, moment: datetime) -> datetime:
+        return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)
+
+    def dst(self, moment: datetime | None) -> None:
+        return None
+
+    def tzname(self, moment: datetime | None) -> None:
+        return None
 
 
 def parse_schedule(text: str) -> str | int:
@@ -43,7 +62,7 @@ def last_due(schedule: str, now: float) -> int:
     parsed = parse_schedule(schedule)
     if isinstance(parsed, int):  # Intervals count from the epoch, so that all nodes agree.
         return int(now) // parsed * parsed
-    return _nearest(parsed, datetime.fromtimestamp(now).replace(microsecond=1), reverse=True)
+    return next(due for due in _times(parsed, int(now) + 1, reverse=True) if due <= now)
 
 
 def next_due(schedule: str, after: float) -> int:
@@ -51,10 +70,10 @@ def next_due(schedule: str, after: float) -> int:
     parsed = parse_schedule(schedule)
     if isinstance(parsed, int):
         return (int(after) // parsed + 1) * parsed
-    return _nearest(parsed, datetime.fromtimestamp(after), reverse=False)
+    return next(due for due in _times(parsed, int(after), reverse=False) if due > after)
 
 
-def _nearest(line: str, local: datetime, *, reverse: bool) -> int:
-    """When an hour is repeated, only a job for every hour is due in it again."""
-    fold = local.fold if line.split()[1].startswith("*") else 0
-    return int(next(CronSim(line, local, reverse=reverse)).replace(fold=fold).timestamp())
+def _times(line: str, start: int, *, reverse: bool) -> Iterator[int]:
+    """A search backwards starts an hour ahead, since within a repeated hour cronsim misses its first pass."""
+    local = datetime.fromtimestamp(start + 3600 * reverse, _LocalZone())
+    return (int(moment.timestamp()) for moment in CronSim(line, local, reverse=reverse))

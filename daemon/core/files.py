@@ -82,8 +82,8 @@ def make_folder(folder: Path) -> None:
     sync_folder(folder.parent)
 
 
-def write_whole(path: Path, *pieces: bytes | memoryview, scratch: Path | None = None) -> None:
-    write_pieces(path, pieces, scratch=scratch)
+def write_whole(path: Path, data: bytes) -> None:
+    write_pieces(path, [data])
 
 
 def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], *, scratch: Path | None = None) -> None:

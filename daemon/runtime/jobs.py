@@ -49,7 +49,7 @@ class Turns:
             return
         turn = JobState(schedule, last_due(schedule, now), next_due(schedule, now))
         tolerance = min(turn.next_due - turn.due, CORRECTION_SECONDS) + 60
-        before = self._shared.claim_job(job.name, turn, latest_credible=turn.due + tolerance)
+        before = self._shared.claim_job(job.name, turn, latest_credible=int(now) + tolerance)
         followed, self._followed[job.name] = self._followed.get(job.name), schedule
         if before is None or started is not None or (followed or before.schedule) != schedule:
             return  # A schedule that has just been changed is first due at its next time.

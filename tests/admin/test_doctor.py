@@ -17,9 +17,15 @@ from tests.support.waiting import free_port
 
 def troubles(daemon, front=None):
     daemon.installation.config.reload()
-    found = [finding for finding in examine(daemon.installation.config, front, send_probe=False) if finding.level != "ok"]
+    found = [
+        finding
+        for finding in examine(daemon.installation.config, front, send_probe=False)
+        if finding.level != "ok"
+    ]
     assert all(finding.advice for finding in found)
-    return {finding.check: f"{finding.level}: {finding.text}" for finding in found if finding.check != "sqlite"}
+    return {
+        finding.check: f"{finding.level}: {finding.text}" for finding in found if finding.check != "sqlite"
+    }
 
 
 def test_a_healthy_site_passes_and_an_ageing_one_is_told(make_daemon):

@@ -68,7 +68,7 @@ def test_what_belongs_to_others_is_kept_and_reported(make_daemon):
     said = daemon.run("erase", "zoe@example.org", "--yes").stdout
     assert "1 held messages" in said and "1 allow or block entries" in said
     assert daemon.installation.store.quarantine.raw(daemon.held()[0])
-    assert "one person" in daemon.run("erase", "example.com", "--yes", check=False).stderr
+    assert "a whole address" in daemon.run("erase", "example.com", "--yes", check=False).stderr
 
 
 def test_encoded_copies_deleted_mail_and_leftover_files_go_or_are_listed(make_daemon, tmp_path):
@@ -82,7 +82,9 @@ def test_encoded_copies_deleted_mail_and_leftover_files_go_or_are_listed(make_da
     hidden = [
         in_base64,
         encoded(ham, "quoted-printable", "Write to zo=\ne=40example.org"),
-        encoded(ham, "base64", base64.b64encode(text.encode("utf-16")).decode(), "text/plain; charset=utf-16"),
+        encoded(
+            ham, "base64", base64.b64encode(text.encode("utf-16")).decode(), "text/plain; charset=utf-16"
+        ),
         encoded(ham, "base64", base64.encodebytes(in_base64).decode(), "message/rfc822"),
         ham(headers=f"Comments: =?utf-8?b?{base64.b64encode(text.encode()).decode()}?=\n"),
     ]

@@ -27,13 +27,12 @@ FORGED = (
     ],
 )
 def test_forged_results_fool_neither_the_bot_nor_an_allow_entry(
-    private_network, postfix, make_filter, hop, tmp_path, monkeypatch, mode, own_checks, milters
+    private_network, postfix, make_filter, hop, tmp_path, mode, own_checks, milters
 ):
     keys = {"test._domainkey.example.org": dkim._key()[1].decode()}
     records = {**keys, **{f"_dmarc.{name}": "v=DMARC1; p=none" for name in ("example.org", "example.com")}}
-    monkeypatch.setattr("tests.support.unbound.free_port", lambda: 53)
     with (
-        Unbound(tmp_path, {name: txt(record) for name, record in records.items()}) as dns,
+        Unbound(tmp_path, {name: txt(record) for name, record in records.items()}, port=53) as dns,
         opendkim_and_opendmarc(tmp_path, keys) as both,
     ):
         daemon = make_filter(
@@ -80,5 +79,7 @@ def test_mail_flows_where_postfix_has_one_outside_address(private_network, make_
         assert "Postfix deferred it" in (broken := probe())["text"] and broken["level"] == "problem"
 
         postfix.install(daemon)
-        postfix.shell("postconf -e 'header_checks = regexp:{ {/^Subject/ FILTER hamgate-discard:} }'; postfix reload")
+        postfix.shell(
+            "postconf -e 'header_checks = regexp:{ {/^Subject/ FILTER hamgate-discard:} }'; postfix reload"
+        )
         assert "without passing through hamgate" in probe()["text"]

@@ -9,7 +9,6 @@ import re
 import socket
 import socketserver
 import sqlite3
-import subprocess
 import sys
 import threading
 import time
@@ -18,7 +17,6 @@ from contextlib import closing, contextmanager, suppress
 
 import pytest
 
-from tests.support import needs
 from tests.support.daemon import HAMGATE, send
 from tests.support.messages import ham, spam
 from tests.support.waiting import free_port, until

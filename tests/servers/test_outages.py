@@ -76,7 +76,9 @@ def test_a_postgresql_database_that_has_lost_its_tables_is_refused(make_daemon, 
 def test_postgresql_in_latin1_is_refused_and_can_be_moved(make_daemon, postgres, tmp_path):
     daemon = make_daemon(database=postgres.new_database("ENCODING LATIN1 TEMPLATE template0"))
     assert "LATIN1" in refusal(daemon)
-    assert {"store"} == {one["check"] for one in daemon.json("doctor", check=False) if one["level"] == "problem"}
+    assert {"store"} == {
+        one["check"] for one in daemon.json("doctor", check=False) if one["level"] == "problem"
+    }
     daemon.run("backup", tmp_path / "saved.db")
     make_daemon(database=postgres.new_database()).run("restore", tmp_path / "saved.db")
 
