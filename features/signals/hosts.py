@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 from hamgate.features.domains import is_address, organisational_domain
 from hamgate.features.known import (
     is_free_mail,
+    is_popular,
     is_rented,
     is_shared,
     is_shortener,
     is_well_known,
-    popular_domains,
 )
 
 Kind = Literal["private", "address", "shortener", "rented", "shared", "known", "cheap", "random", "unknown"]
@@ -70,7 +70,7 @@ def _kind(host: str, domain: str) -> Kind:
         return "shortener"
     if is_rented(host):
         return "rented"
-    if is_shared(host) or (is_free_mail(domain) and domain in popular_domains()):
+    if is_shared(host) or (is_free_mail(domain) and is_popular(domain)):
         return "shared"
     if is_well_known(domain):
         return "known"
