@@ -1,57 +1,86 @@
-"""Look at one message, held or in the history, and say why it got its verdict."""
+"""Look at one message, held or in the history, and see how today's model would score it.
+
+What decided the message's fate is stored in its rows. `explain` scores it anew, with the findings of its
+arrival, and so shows what has been learned since.
+"""
 
 from typing import NamedTuple
 
-from hamgate.daemon.actions import NotFound
+from hamgate.daemon.actions import NotFound, people
 from hamgate.daemon.core.text import many_lines, one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
-from hamgate.features import parse
+from hamgate.features import Mail, parse
 from hamgate.models import Reason
 
 PREVIEW_CHARACTERS = 20_000
 
 
 class Message(NamedTuple):
+    """All that is kept of one message, as far as the one who asks may see it."""
+
     id: str
     events: list[Event]
-    """One for each recipient and attempt. Empty if the history has expired."""
+    """One for each recipient and attempt, oldest first. It is empty once the history has expired."""
     held: list[Held]
-    """The rows that are still waiting."""
+    """The rows that are still waiting in the quarantine."""
+    deleted: list[Held]
+    """The rows that were deleted, and can still be brought back."""
     raw: bytes | None
-    """The whole message while it is held, else the part that was scored, while that is kept."""
+    """The whole message while the quarantine has it, or else the part that was scored, while that is kept."""
 
     @property
     def summary(self) -> Event | Held:
-        """Either has at, sender, recipient, owner, from_address, subject, probability, rule and size."""
-        return self.held[0] if self.held else self.events[-1]
+        """One row that stands for the message."""
+        return self.held[0] if self.held else self.events[-1] if self.events else self.deleted[0]
+
+    @property
+    def recipients(self) -> list[Event | Held]:
+        """The latest row for each recipient."""
+        rows: list[Event | Held] = [*self.deleted, *self.held, *self.events]
+        return list({row.recipient: row for row in rows}.values())
 
 
 class Explanation(NamedTuple):
+    """A message as today's model reads it."""
+
     probability: float
-    """By today's model, which may have learned since the verdict."""
     reasons: list[Reason]
-    text: str
+    mail: Mail
+
+    @property
+    def text(self) -> str:
+        """The start of the text, made safe to show."""
+        return many_lines(self.mail.text[:PREVIEW_CHARACTERS])
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.mail.text) > PREVIEW_CHARACTERS
 
 
 def find(installation: Installation, name: str, *, owner: str | None = None) -> Message:
-    """By the id in X-Hamgate and the history, or by the id of a held row."""
-    rows = installation.store.quarantine.find(name, owner=owner)
+    """Find a message by its id in X-Hamgate and the history, or by the id of a held row."""
+    if owner is not None:
+        people.catch_up(installation)
+    store = installation.store
+    rows = store.quarantine.find(name, owner=owner)
     message = rows[0].message if rows else name.strip().lower()
-    events = installation.store.history.get(message, owner=owner)
+    events = store.history.get(message, owner=owner)
     held = [row for row in rows if row.state in ("held", "releasing")]
-    if not events and not held:
+    deleted = [row for row in rows if row.state == "deleted"]
+    if not (events or held or deleted):
         raise NotFound(f"no message has the id {one_line(name, 40)}")
-    raw = installation.store.quarantine.raw(held[0]) if held else installation.store.history.copy(message)
-    return Message(message, events, held, raw)
+    raw = store.quarantine.raw([*held, *deleted][0]) if held or deleted else store.history.copy(message)
+    return Message(message, events, held, deleted, raw)
 
 
 def explain(installation: Installation, message: Message, limit: int = 12) -> Explanation | None:
-    """None once the message's text is no longer kept."""
+    """Return None once the message's text is no longer kept."""
     if message.raw is None:
         return None
-    model = installation.screener.model
-    mail = parse(message.raw, installation.settings.context(message.summary.sender))
-    text = many_lines(mail.text[:PREVIEW_CHARACTERS])
-    return Explanation(model.probability(mail), model.explain(mail, limit), text)
+    model, row = installation.screener.model, message.summary
+    mail = parse(message.raw, installation.settings.context(row.sender, row.findings))
+    return Explanation(
+        model.probability(mail, owner=row.owner), model.explain(mail, limit, owner=row.owner), mail
+    )

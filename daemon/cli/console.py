@@ -1,4 +1,4 @@
-"""`hamgate console`."""
+"""`hamgate console`: print the ways into the console and the API."""
 
 from typing import Annotated
 
@@ -18,8 +18,7 @@ def console(
     json: JsonOption = False,
 ) -> None:
     """Print a link that signs you in to the console, and the credential for the API."""
-    from hamgate.daemon.actions import links
-    from hamgate.daemon.actions.rules import scope_of
+    from hamgate.daemon.actions import links, lists
     from hamgate.daemon.web import access
 
     installation = open_installation(config, existing=True)
@@ -30,7 +29,7 @@ def console(
     if renew:
         access.renew(installation)
     if person:
-        if "@" not in (owner := scope_of(installation, person)):
+        if "@" not in (owner := lists.scope_of(installation, person)):
             fail("--for takes a person's address, such as ann@example.com")
         link = address + links.personal_path(installation, owner)
         return emit({"owner": owner, "link": link}) if json else print(link)

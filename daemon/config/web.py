@@ -19,6 +19,8 @@ def _origin(text: str) -> str:
 
 
 class WebSettings(Section):
+    """Where the console listens, and where people reach it."""
+
     listen: Listen = typed("127.0.0.1:10028")
     """The console, the JSON API, /metrics and /healthz."""
     url: Annotated[str, AfterValidator(_origin)] | None = None

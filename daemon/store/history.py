@@ -15,13 +15,12 @@ from hamgate.daemon.store.bloom import Blooms
 from hamgate.daemon.store.columns import row_encoder
 from hamgate.daemon.store.console_tallies import HOUR, Tallies, kind_of
 from hamgate.daemon.store.database import Database
+from hamgate.daemon.store.people import owned_by
 from hamgate.daemon.store.schema import copies, history
 from hamgate.daemon.store.search import matching, search_text, terms_of
 from hamgate.features import NO_FINDINGS, Findings
 
 BATCH = 2000
-Owner = str | Collection[str] | None
-"""Whose mail to look at: that of one owner, of several, or with None everyone's."""
 _AFTER_HOLDING = ("released", "deleted", "expired")
 
 
@@ -83,8 +82,10 @@ class Copy(NamedTuple):
     raw: bytes
 
 
-_COLUMNS = [history.c.get(name, sa.false()) for name in Event._fields]
-_OUTCOMES_OF = sa.select(*history.c["id", "recipient", "outcome"]).where(history.c.id.in_(sa.bindparam("ids")))
+_COLUMNS = [history.c[name] for name in Event._fields]
+_OUTCOMES_OF = sa.select(*history.c["id", "recipient", "outcome"]).where(
+    history.c.id.in_(sa.bindparam("ids"))
+)
 _encode = row_encoder(history, ("search", "cause_kind", *Event._fields))
 
 
@@ -110,7 +111,7 @@ class History:
         self,
         text: str = "",
         *,
-        owner: Owner = None,
+        owner: str | None = None,
         action: str = "",
         since: float | None = None,
         limit: int | None = 50,
@@ -138,36 +139,28 @@ class History:
             found: list[Event] = []
             end = None if limit is None else offset + limit
             for part in self.blooms.narrowed(connection, query, words):
-                found += (Event._make(row) for row in connection.execute(part.limit(end and end - len(found))))
+                found += (
+                    Event._make(row) for row in connection.execute(part.limit(end and end - len(found)))
+                )
                 if len(found) == end:
                     break
             return found[offset:]
 
-    def get(self, message: str, *, owner: Owner = None) -> list[Event]:
+    def get(self, message: str, *, owner: str | None = None) -> list[Event]:
         """A message's rows, oldest first: one for each recipient and attempt."""
         return self.of_messages([message], owner=owner)
 
-    def of_messages(self, messages: Collection[str], *, owner: Owner = None) -> list[Event]:
+    def of_messages(self, messages: Collection[str], *, owner: str | None = None) -> list[Event]:
         """The rows of up to a few thousand messages, oldest first."""
         chosen = history.c.id.in_([one_line(message) for message in messages])
-        owners = [owner] if isinstance(owner, str) else owner
+        query = sa.select(*_COLUMNS).where(chosen, *_owned_by(owner)).order_by(history.c.row)
         with self._db.read() as connection:
-            rows = connection.execute(sa.select(*_COLUMNS).where(chosen).order_by(history.c.row))
-            return [Event._make(row) for row in rows if owners is None or row.owner in owners]
+            return [Event._make(row) for row in connection.execute(query)]
 
     def copy(self, message: str) -> bytes | None:
         with self._db.read() as connection:
             raw: bytes | None = connection.scalar(sa.select(copies.c.raw).where(copies.c.id == message))
         return raw
-
-    def between(self, low: float, high: float, since: float, limit: int) -> tuple[int, list[Event]]:
-        """How many messages the site's thresholds decided with low <= probability < high, and the newest."""
-        band = (history.c.at >= since, history.c.probability >= low, history.c.probability < high)
-        where = (*band, history.c.cause == Cause(), history.c.outcome != "deferred")
-        newest = sa.select(*_COLUMNS).where(*where).order_by(history.c.at.desc()).limit(limit)
-        with self._db.read() as connection:
-            count = connection.execute(sa.select(sa.func.count()).where(*where)).scalar_one()
-            return count, [Event._make(row) for row in connection.execute(newest)] if count else []
 
     def totals(self, since: float, *by: str) -> list[tuple[Any, ...]]:
         """Count the mail since that moment by any of hour, action, fate and percent. The count comes last.
@@ -176,8 +169,8 @@ class History:
         attempts are left out, since the message will come again.
         """
         first_hour = math.ceil(since / HOUR)
-        columns = history.c["at", "action", "outcome", "probability"]
-        early = sa.select(*columns, history.c.get("shadow", sa.false())).where(
+        columns = history.c["at", "action", "outcome", "probability", "shadow"]
+        early = sa.select(*columns).where(
             history.c.at >= since, history.c.at < first_hour * HOUR, history.c.outcome != "deferred"
         )
         with self._db.read() as connection:
@@ -201,8 +194,8 @@ class History:
                         break
 
 
-def _owned_by(owner: Owner) -> list[sa.ColumnElement[bool]]:
-    return [] if owner is None else [history.c.owner.in_([owner] if isinstance(owner, str) else list(owner))]
+def _owned_by(person: str | None) -> list[sa.ColumnElement[bool]]:
+    return [] if person is None else [owned_by(history.c.owner, person)]
 
 
 def _without_repeats(connection: sa.Connection, events: Sequence[Event]) -> Sequence[Event]:

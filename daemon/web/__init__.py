@@ -1,4 +1,4 @@
 """The web console, the JSON API and the metrics. They only translate to and from `actions`.
 
-No GET or HEAD changes anything. Handlers block, so `threads.blocking` runs them off the event loop.
+No GET or HEAD request changes anything. Actions block, so handlers run them in the console's threads.
 """

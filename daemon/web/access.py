@@ -1,4 +1,4 @@
-"""The admin's credential, and all that is derived from it. Light to import, for the command line.
+"""The admin's credential, and the sessions, links and tokens derived from it. It is light to import.
 
 It is generated at first use and kept in the store, so it is the same on every node. Renewing it ends
 every session, sign-in link and metrics token.
@@ -32,7 +32,7 @@ def same(given: str, expected: str) -> bool:
 
 
 def metrics_token(installation: Installation) -> str:
-    """Opens /metrics and nothing else."""
+    """This token opens /metrics and nothing else."""
     return derived(credential(installation), "metrics")
 
 

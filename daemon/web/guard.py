@@ -1,4 +1,4 @@
-"""What every request and answer passes: the checks of Host and Origin, and the security headers."""
+"""Check the Host and Origin of every request, and add the security headers to every response."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.web.threads import SITE
+from hamgate.daemon.web.threads import INSTALLATION
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -19,7 +19,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
-_ANY_HOST = ("/healthz", "/chat/")  # one tells no secret, and the other checks its own signatures
+_ANY_HOST = ("/healthz", "/chat/")  # The first tells no secret, and the second checks signatures.
 
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
@@ -29,7 +29,7 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 def _is_our_host(header: str, settings: Settings) -> bool:
-    """DNS rebinding needs a name of the attacker's, so any literal address will do."""
+    """Any literal IP address is accepted, because DNS rebinding needs a host name."""
     ours = ["localhost", settings.name, urlsplit(settings.web.url or "").hostname]
     ours += [settings.web.listen.host] if settings.web.listen else []
     try:
@@ -49,7 +49,7 @@ def _is_from_elsewhere(request: web.Request, settings: Settings) -> bool:
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    settings = request.app[SITE].settings
+    settings = request.app[INSTALLATION].settings
     if not request.path.startswith(_ANY_HOST) and not _is_our_host(request.host, settings):
         raise web.HTTPMisdirectedRequest(text="The console does not answer to this host name: set web.url.")
     if request.method not in ("GET", "HEAD") and _is_from_elsewhere(request, settings):

@@ -1,4 +1,8 @@
-"""Templates, the formats that they use, and the three static files. Every value is escaped."""
+"""Render the templates, with every value escaped, and serve the three static files.
+
+A template marks a sentence of a person's page with `_()`, which fills in {fields} as Python's `Language`
+does. Pages that only the admin sees are in English.
+"""
 
 import hashlib
 import time
@@ -8,11 +12,14 @@ from pathlib import Path
 import jinja2
 from aiohttp import web
 
+from hamgate.daemon.core.language import Language
 from hamgate.daemon.core.text import counted, percent
 from hamgate.daemon.core.wording import describe_cause
+from hamgate.daemon.web import wording
 from hamgate.models.evaluation import charts
 
 _HERE = Path(__file__).parent
+CATALOGUE = _HERE / "locale"
 _TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
 
@@ -24,6 +31,7 @@ def _static(name: str) -> bytes:
 
 @cache
 def static_url(name: str) -> str:
+    """The address changes with the file's contents, so browsers may keep the file for ever."""
     return f"/static/{name}?{hashlib.sha256(_static(name)).hexdigest()[:8]}"
 
 
@@ -38,11 +46,6 @@ def clock(moment: float, form: str = "%a %d %b %Y, %H:%M:%S %Z") -> str:
     return time.strftime(form, time.localtime(moment))
 
 
-def brief_time(moment: float) -> str:
-    today = clock(moment, "%F") == clock(time.time(), "%F")
-    return clock(moment, "%H:%M" if today else "%d %b %H:%M").removeprefix("" if today else "0")
-
-
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_HERE / "templates"),
     autoescape=True,
@@ -51,14 +54,12 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(static_url=static_url, describe_cause=describe_cause)
-_TEMPLATES.filters.update(
-    percent=percent, clock=clock, brief_time=brief_time, counted=counted, number="{:,}".format
-)
+_TEMPLATES.globals.update(static_url=static_url, describe_cause=describe_cause, wording=wording)
+_TEMPLATES.filters.update(percent=percent, clock=clock, counted=counted, number="{:,}".format)
 
 
-def html(template: str, status: int = 200, /, **values: object) -> web.Response:
-    text = _TEMPLATES.get_template(f"{template}.html").render(values)
+def html(template: str, status: int, language: Language, /, **values: object) -> web.Response:
+    text = _TEMPLATES.get_template(f"{template}.html").render(values, _=language, ngettext=language.ngettext)
     return web.Response(
         body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
     )

@@ -1,4 +1,4 @@
-"""The console's place in the daemon."""
+"""Assemble the pages, the API, the chat hooks and the metrics into one HTTP server for the daemon."""
 
 import logging
 import socket
@@ -15,9 +15,9 @@ from hamgate.daemon.bot import chat
 from hamgate.daemon.core.counters import Counters
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.web import api, guard, monitoring, pages, rendering
-from hamgate.daemon.web.pages.models import TRAINER, Trainer
-from hamgate.daemon.web.threads import POOL, SITE
-from hamgate.daemon.web.visit import Visit
+from hamgate.daemon.web.handlers import ANSWERS
+from hamgate.daemon.web.request import PageRequest
+from hamgate.daemon.web.threads import INSTALLATION, POOL
 
 THREADS = 8
 FORM_BYTES = 256 << 10
@@ -32,7 +32,7 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         if request.path.startswith("/api/"):
             return api.error(refusal.status, refusal.text or refusal.reason)
         if refusal.status == 404:
-            return Visit(request, MultiDict()).render(
+            return PageRequest(request, MultiDict()).render(
                 "problem", 404, status=404, text="There is no such page."
             )
         raise
@@ -40,7 +40,7 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
 
 def application(installation: Installation, counters: Counters, pool: ThreadPoolExecutor) -> web.Application:
     app = web.Application(middlewares=[_refusals, guard.guard], client_max_size=FORM_BYTES)
-    app[SITE], app[POOL], app[TRAINER] = installation, pool, Trainer()
+    app[INSTALLATION], app[POOL], app[ANSWERS] = installation, pool, {}
     app.on_response_prepare.append(guard.add_headers)
     app.add_routes([*pages.routes(), *api.routes(), *chat.routes(installation)])
     app.router.add_get("/static/{name}", rendering.static_file)

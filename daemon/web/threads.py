@@ -1,4 +1,4 @@
-"""What handlers share, and the threads that they block in."""
+"""The values that all handlers share, and the threads in which they call code that blocks."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,9 +12,8 @@ from hamgate.daemon.installation import Installation
 T = TypeVar("T")
 
 INSTALLATION = web.AppKey("installation", Installation)
-SITE = INSTALLATION
 POOL = web.AppKey("pool", ThreadPoolExecutor)
-"""The console's own, so that slow requests never hold up the bot or the following of labels."""
+"""The console has its own threads, so that a slow page never holds up the bot or the scheduled jobs."""
 
 
 async def blocking(request: web.Request, work: Callable[[], T]) -> T:

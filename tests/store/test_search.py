@@ -1,4 +1,4 @@
-"""Bloom filters make a search of the history faster, and never change its result."""
+"""A search finds what people mean. Bloom filters make it faster, and never change its result."""
 
 import random
 
@@ -9,6 +9,7 @@ from hamgate.daemon.store import bloom
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.schema import history
 from hamgate.daemon.store.schema_console import bloom_cells
+from tests.web.client import event
 
 WORDS = ["invoice", "Grüße", "請求書", "50%_off", "ab", *(f"word{number}x" for number in range(300))]
 
@@ -62,3 +63,36 @@ def test_filters_go_when_their_rows_do(store):
     store.history.blooms.update()
     with store.database.read() as connection:
         assert not connection.execute(bloom_cells.select()).first()
+
+
+def test_names_phrases_addresses_and_fields_in_any_script(store):
+    store.history.record(
+        [
+            event("name", from_name="Jörg Müller (Acme)", subject="Die Rechnung für März"),
+            event("march", from_name="Anna März", from_address="am@x.example", subject="Für die Rechnung"),
+            event("greek", from_name="Οδυσσεύς Weiß"),
+        ]
+    )
+    for text, expected in {
+        "MÜLLER": ["name"],
+        "from:acme": ["name"],
+        "rechnung für": ["march", "name"],
+        '"Rechnung  für"': ["name"],
+        "„für die“": ["march"],
+        "<am@x.example>": ["march"],
+        '"Anna März" <AM@x.example>,': ["march"],
+        "from:märz": ["march"],
+        "Subject: MÄRZ": ["name"],
+        'from:"anna märz" to:bob': ["march"],
+        "from:WEISS from:οδυσσεύς": ["greek"],
+        "to:märz": [],
+        "from:m.rz": [],
+    }.items():
+        assert [found.id for found in store.history.search(text)] == expected, text
+
+
+def test_any_typed_text_is_a_valid_search(store):
+    record(store, 1, 5)
+    chance, pieces = random.Random(1), [*'"“<>\\%_()[*+?\0 ßä', "from:", "to:", "ss"]
+    for _ in range(150):
+        assert store.history.search("absent " + "".join(chance.choices(pieces, k=8))) == []

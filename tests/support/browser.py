@@ -42,3 +42,7 @@ def tab(browser, **options):
         page.on("console", lambda line: errors.extend([line.text] * ("Security Policy" in line.text)))
         yield page
         assert errors == []
+
+
+def click(within, name, role="button"):
+    within.get_by_role(role, name=name, exact=True).click()

@@ -1,10 +1,14 @@
 from contextlib import closing
 
 import pytest
+from playwright.sync_api import expect
 
+from hamgate.daemon.web import access
 from tests.support import browser as browsers
 from tests.support.hop import Hop
 from tests.web.client import Console
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -22,10 +26,10 @@ def make_console(tmp_path, hop):
 
 
 @pytest.fixture(scope="module")
-def console(tmp_path_factory):
-    """One daemon for a file's tests, which leave its settings alone and use mail of their own."""
-    hop = Hop()
-    with closing(Console(tmp_path_factory.mktemp("console"), hop, public=True)) as console:
+def console(tmp_path_factory, request):
+    """One daemon for a file's tests, with the file's SETTINGS. Each test uses mail of its own."""
+    hop, settings = Hop(), getattr(request.module, "SETTINGS", {})
+    with closing(Console(tmp_path_factory.mktemp("console"), hop, public=True, **settings)) as console:
         yield console.start()
         assert "Traceback" not in console.log
     hop.stop()
@@ -41,3 +45,10 @@ def browser():
 def page(browser):
     with browsers.tab(browser) as page:
         yield page
+
+
+@pytest.fixture
+def admin(console, page):
+    """A page that is signed in to the file's console."""
+    page.goto(console.url + access.sign_in_path(console.installation))
+    return page

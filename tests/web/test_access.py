@@ -128,12 +128,11 @@ def test_one_person_cannot_see_or_act_on_anothers_mail(console):
         assert console.request("GET", f"{mine}/messages/{name}").status == 404
 
     before, csrf = console.state(), console.request("GET", mine).csrf
-    for verb in "release", "delete", "spam", "ham":
-        names = [theirs.id, theirs.message, shared_row.id]
-        assert (
-            console.post(f"{mine}/act", {"csrf": csrf, "do": verb, "id": names, "shown": names}).status == 303
-        )
-    assert console.post(f"{mine}/undo", {"csrf": csrf, "labels": label}).status == 303
+    names = [theirs.id, theirs.message, shared_row.id]
+    for verb in "release", "delete", "undelete", "spam", "ham", "allow", "block":
+        notice = console.press("/act", mine, do=verb, id=names, shown=names, confirmed=1)
+        assert notice.problems and "Vera" not in str(notice)
+    console.press("/act", mine, do=f"unlearn {label}")
     assert console.state() == before
 
     entry = {"csrf": csrf, "kind": "block", "sender": "Pest.Example", "for": "vera@example.com"}
@@ -141,7 +140,8 @@ def test_one_person_cannot_see_or_act_on_anothers_mail(console):
     assert console.installation.store.rules.snapshot()["lists"] == {
         "max@example.com": {"pest.example": "block"}
     }
-    console.post(f"{mine}/act", {"csrf": csrf, "do": f"release {both}"})
+    console.post(f"{mine}/act", {"csrf": csrf, "do": f"release {both}", "to": "elsewhere@example.net"})
+    assert console.hop.messages[-1].to == ["max@example.com"]
     assert len(console.held(owner="vera@example.com")) == 2 and not console.held(owner="max@example.com")
 
 

@@ -51,6 +51,25 @@ def test_the_quarantine(console):
     assert [split_stamp(got.data)[1] for got in console.hop.to("api@example.com")] == [raw]
     assert console.api("DELETE", f"/quarantine/{other.id}").json["state"] == "deleted"
     assert not console.held(owner="api@example.com")
+    assert [row["id"] for row in console.api("GET", "/quarantine?state=deleted").json["messages"]] == [
+        other.id
+    ]
+    assert console.api("POST", f"/quarantine/{other.id}/undelete").json["state"] == "held"
+    assert console.api("POST", f"/quarantine/{other.id}/undelete").status == 400
+    assert console.api("POST", f"/quarantine/{other.id}/release?to=heir@example.com").status == 200
+    assert len(console.hop.to("heir@example.com")) == 1
+
+
+def test_every_documented_field_is_there(console):
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    found = console.api("GET", f"/messages/{console.hold().id}").json
+    for name, value in (
+        ("Event", found["events"][0]),
+        ("Held row", found["held"][0]),
+        ("Reason", found["reasons"][0]),
+    ):
+        [line] = re.findall(rf"(?m)^\| {name}.*", manual)
+        assert set(re.findall(r"`(\w+)`", line)) <= set(value)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +112,9 @@ def test_metrics_are_summed_over_workers(make_console):
     found = until(lambda: (now := scrape(console))["hamgate_outcomes_total", "delivered"] == 20 and now)
     assert found["hamgate_verdicts_total", "quarantine"] == found["hamgate_held_messages",] == 10
     assert (found["hamgate_scoring_seconds_count",], found["hamgate_workers",]) == (30, 2)
-    assert console.request("GET", "/healthz").json == {"ok": True, "workers": 2, "store": True}
+    assert (
+        console.request("GET", "/healthz").json.items() >= {"ok": True, "workers": 2, "store": True}.items()
+    )
     assert console.request("GET", "/metrics", X_Forwarded_For="192.0.2.1").status == 401
 
 

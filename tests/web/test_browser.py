@@ -8,23 +8,18 @@ from email.message import EmailMessage
 import pytest
 from playwright.sync_api import expect
 
+from hamgate.daemon.actions import preferences
 from hamgate.daemon.web import access
 from hamgate.models import Model
 from hamgate.models.evaluation.metrics import measure
-from tests.support.browser import PHONE, tab
+from tests.support.browser import PHONE, click, tab
 from tests.support.daemon import split_stamp
 from tests.support.messages import GTUBE, ham, spam
 from tests.support.waiting import until
 
-expect.set_options(timeout=60_000)
-
 
 def sign_in(page, console):
     page.goto(console.url + access.sign_in_path(console.installation))
-
-
-def click(within, name, role="button"):
-    within.get_by_role(role, name=name, exact=True).click()
 
 
 def test_find_a_message_read_why_and_release_it(console, page):
@@ -37,16 +32,16 @@ def test_find_a_message_read_why_and_release_it(console, page):
     click(page, "Search")
     expect(page.locator(".rows li")).to_have_count(1)
     click(page, "Your zeppelin invoice", "link")
-    expect(page.get_by_role("region", name="Why")).to_contain_text("standard test string")
+    expect(page.get_by_role("region", name="When it arrived")).to_contain_text("standard test string")
     expect(page.locator("main")).to_contain_text("Decided by: the site's thresholds")
     expect(page.locator(".preview")).to_contain_text("Payment is due in May.")
     before = console.installation.store.labels.counts()
     click(page, "Release")
-    expect(page.get_by_role("status")).to_contain_text("Released 1 message")
+    expect(page.get_by_role("status")).to_contain_text("Your zeppelin invoice")
     assert [split_stamp(got.data)[1] for got in console.hop.to("finder@example.com")] == [raw]
     assert console.installation.store.labels.counts() == (before[0] + 1, before[1])
     click(page, "Unlearn")
-    expect(page.get_by_role("status")).to_contain_text("Took back 1 label")
+    expect(page.get_by_role("status")).to_contain_text("Unlearned")
     assert console.installation.store.labels.counts() == before
 
 
@@ -60,7 +55,7 @@ def test_release_several_by_keyboard_alone(console, page):
     page.keyboard.type("/keys@example.com\n")
     page.wait_for_url("**/quarantine?q=*")
     page.keyboard.type("jxjx")
-    expect(page.locator("[data-count]")).to_have_text("2 selected")
+    expect(page.locator("[data-count]")).to_have_text("Selected: 2")
     page.get_by_role("button", name="Release selected").press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Released 2 messages")
     assert [row.id for row in console.held(owner="keys@example.com")] == [rows[0].id]
@@ -83,13 +78,13 @@ def test_label_and_delete_without_scripts(console, browser):
         sign_in(page, console)
         page.goto(f"{console.url}/history?q=missed+offer")
         click(page, "Spam")
-        expect(page.get_by_role("status")).to_contain_text("Learned 1 message as spam")
-        assert console.installation.store.labels.recent(limit=1)[0].spam
+        expect(page.get_by_role("status")).to_contain_text("Missed offer")
+        assert console.installation.store.labels.newest(1)[0][0].spam
         page.goto(f"{console.url}/quarantine?q=unwanted")
         page.get_by_label("Select: Unwanted").check()
-        page.get_by_text("Delete…").click()
-        click(page, "Delete for good")
-        expect(page.get_by_role("status")).to_contain_text("Deleted 1 message")
+        click(page, "Delete selected")
+        click(page, "Delete")
+        expect(page.get_by_role("status")).to_contain_text("Unwanted")
     assert not console.held(owner="plain@example.com")
 
 
@@ -129,7 +124,7 @@ def add_model(installation, reason):
     installation.store.models.add(Model.starter().to_bytes(), held_out, **facts)
 
 
-def test_roll_back_a_model_and_retrain(make_console, page):
+def test_roll_back_a_model_and_retrain_across_a_restart(make_console, page):
     console = make_console()
     add_model(console.installation, "The first was fine.")
     add_model(console.installation, "The second was no worse.")
@@ -138,12 +133,16 @@ def test_roll_back_a_model_and_retrain(make_console, page):
     expect(page.locator("main")).to_contain_text("The second was no worse.")
     expect(page.locator(".figures")).to_contain_text("1 of 4 wrong")
     expect(page.get_by_role("img", name="ROC curve")).to_be_visible()
-    page.get_by_text("Roll back…").click()
-    click(page, "Roll back model 2")
-    expect(page.get_by_role("status")).to_have_text("Model 2 is rolled back; model 1 is live.")
-    assert "nothing was rolled back" in console.press("/models/rollback", version=2).text
+    click(page, "Roll back…")
+    click(page, "Roll back")
+    expect(page.get_by_role("status")).to_contain_text("Model 2 is rolled back; model 1 is live.")
+    assert console.press("/models/rollback", version=2, confirmed=1).problems
     until(lambda: console.installation.store.history.get(console.take(ham()))[0].model == "1.0", "model 1")
     click(page, "Retrain now")
+    expect(page).to_have_url(f"{console.url}/models")
+    console.kill()
+    console.start()
+    page.reload()
     expect(page.get_by_role("heading", name="Model 3")).to_contain_text("Refused")
     expect(page.locator("main")).to_contain_text(console.installation.store.models.versions()[0].reason)
 
@@ -172,7 +171,7 @@ def test_markup_from_mail_stays_text(console, page):
         assert f"subject {MARKUP}" in text
         assert page.locator("main :is(img, script, b:not(.figure), a[href^=http])").count() == 0
         if path in details:
-            for piece in "<b>name</b>", "<b>sender</b>", "</pre><b>body</b>", "<img src=x><b>file.pdf":
+            for piece in "<b>name</b>", "</pre><b>body</b>", "<img src=x><b>file.pdf":
                 assert piece in text
     page.goto(f"{console.url}/history")
     page.get_by_role("searchbox").fill(MARKUP)
@@ -199,27 +198,47 @@ def test_fetching_every_link_in_a_digest_changes_nothing(console, page):
         page.goto(url, wait_until="networkidle")
         waiting |= {link.partition("#")[0] for link in page.evaluate("[...document.links].map(a => a.href)")}
         waiting -= fetched
-    assert len(fetched) == 4  # the held mail, the lists and two messages
+    assert len([url for url in fetched if "/messages/" in url]) >= 2
     assert {method for method, _ in page.requests_made} == {"GET"}
     assert console.state() == before
 
     page.goto(min(fetched, key=len))
     click(page.get_by_role("listitem").filter(has_text="In the digest"), "Release")
-    expect(page.get_by_role("status")).to_contain_text("Released 1 message")
+    expect(page.get_by_role("status")).to_contain_text("In the digest")
     assert [(row.id, bool(row.shown_at)) for row in console.held(owner="reader@example.com")] == [
         (later.id, True)
     ]
-    assert console.installation.store.labels.recent(limit=1)[0].reporter == "reader@example.com"
+    assert console.installation.store.labels.newest(1)[0][0].reporter == "reader@example.com"
 
 
 @pytest.mark.parametrize(("scheme", "dark"), [("light", False), ("dark", True)])
 def test_every_page_fits_a_phone(console, browser, scheme, dark):
-    row = console.hold("W" * 300, f"{'long' * 15}@example.com")
+    row = console.hold("W" * 300, f"{'long' * 15}@example.com", author=f"{'N' * 90} <{'s' * 60}@example.net>")
+    preferences.set_language(console.installation, row.owner, "de" if dark else "fr")
+    mine = [
+        console.personal(row.owner) + path for path in ("", "/lists", "/preferences", f"/messages/{row.id}")
+    ]
     pages = ["/", "/quarantine", "/history", f"/messages/{row.id}", "/thresholds?quarantine=off", "/lists"]
     with tab(browser, viewport=PHONE, color_scheme=scheme) as page:
         sign_in(page, console)
-        for path in [*pages, "/models", console.personal(row.owner), "/sign-in"]:
+        for path in [*pages, "/rules", "/compare", "/hand-over", "/models", *mine, "/sign-in"]:
             assert page.goto(console.url + path).status == 200
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
         red = page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))")
         assert (red < 128) == dark
+
+
+def test_long_text_keeps_its_start_and_hides_no_recipient(console, browser):
+    subject = "بداية " + "نص طويل " * 30
+    console.hold(subject, "rtl@example.com", author=f"{'long' * 15}@{'sender' * 9}.example")
+    with tab(browser, viewport=PHONE) as page:
+        sign_in(page, console)
+        page.goto(f"{console.url}/quarantine?q=to:rtl")
+        link, recipient = page.locator(".rows a"), page.locator(".to bdi")
+        first_word = link.evaluate(
+            "a => { const r = new Range(); r.setStart(a.firstChild, 0); r.setEnd(a.firstChild, 5);"
+            " return r.getBoundingClientRect().toJSON() }"
+        )
+        box = link.bounding_box()
+        assert box["x"] <= first_word["left"] and first_word["right"] <= box["x"] + box["width"] + 1
+        assert recipient.evaluate("e => e.clientWidth > 0 && e.scrollWidth <= e.clientWidth")

@@ -1,6 +1,5 @@
-"""Each model with its held-out figures and plots; retrain and roll back."""
+"""Each model, with why it went live or did not, its figures and its plots. Retrain and roll back."""
 
-import logging
 import threading
 
 from aiohttp import web
@@ -10,48 +9,23 @@ from hamgate.daemon.actions import NotFound, models
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.models import Version
-from hamgate.daemon.web.visit import Notice, Visit
+from hamgate.daemon.web.notices import Notice
+from hamgate.daemon.web.request import PageRequest
 from hamgate.models.evaluation import charts
 from hamgate.models.evaluation.metrics import Metrics
 from hamgate.models.evaluation.report import figures
 
-log = logging.getLogger(__name__)
 STRONGEST = 12
-
-
-class Trainer:
-    """Retraining outlasts a request, so it runs in a thread, one at a time."""
-
-    def __init__(self) -> None:
-        self.problem = ""
-        self.busy = threading.Lock()
-
-    def start(self, installation: Installation) -> None:
-        if self.busy.acquire(blocking=False):
-            self.problem = ""
-            threading.Thread(target=self._run, args=[installation], daemon=True).start()
-
-    def _run(self, installation: Installation) -> None:
-        try:
-            models.retrain(installation)
-        except HamgateError as error:
-            self.problem = str(error)
-            log.error("%s", error)
-        finally:
-            self.busy.release()
-
-
-TRAINER = web.AppKey("trainer", Trainer)
 _ROLLING_BACK = threading.Lock()
 
 
-def show(visit: Visit) -> web.Response:
-    installation, trainer = visit.installation, visit.request.app[TRAINER]
-    training = trainer.busy.locked()  # first, so that a page which says "done" has the result
-    versions, live = installation.store.models.versions(), models.live(installation)
+def show(request: PageRequest) -> web.Response:
+    installation = request.installation
+    retraining = models.retraining(installation)  # This is read first, so that "done" comes with the result.
+    versions, live = models.versions(installation), models.live(installation)
     versions += [live] if live and live not in versions else []
     chosen = versions[0] if versions else None
-    if wanted := visit.text("version"):
+    if wanted := request.text("version"):
         chosen = next((version for version in versions if str(version.id) == wanted), None)
         if not chosen and wanted != "0":
             raise NotFound("no recent model has that number")
@@ -61,15 +35,14 @@ def show(visit: Visit) -> web.Response:
             (r.description or r.name, r.weight) for r in installation.screener.model.strongest(STRONGEST)
         ]
         plots.append(("Strongest weights", "Left for good mail, right for spam.", charts.weights(strongest)))
-    return visit.render(
+    return request.render(
         "models",
         versions=versions,
         live=live,
         chosen=chosen,
         figures=_figures(chosen) if chosen else [],
         plots=[(title, caption, Markup(svg)) for title, caption, svg in plots],
-        training=training,
-        problem=trainer.problem,
+        retraining=retraining,
     )
 
 
@@ -82,7 +55,7 @@ def _figures(version: Version) -> list[tuple[str, str, str, str]]:
 
 
 def _plots(installation: Installation, version: Version) -> list[tuple[str, str, str]]:
-    if not (version.figures and (held_out := installation.store.models.held_out(version.id))):
+    if not (version.figures and (held_out := models.held_out(installation, version.id))):
         return []
     scored, thresholds = (held_out["labels"], held_out["candidate"]), dict(installation.settings.thresholds)
     metrics = Metrics(**version.figures["candidate"])
@@ -95,16 +68,19 @@ def _plots(installation: Installation, version: Version) -> list[tuple[str, str,
     ]
 
 
-def retrain(visit: Visit) -> web.Response:
-    visit.request.app[TRAINER].start(visit.installation)
-    return visit.redirect("/models")
+def retrain(request: PageRequest) -> web.Response:
+    models.request_retraining(request.installation)
+    return request.redirect("/models")
 
 
-def rollback(visit: Visit) -> web.Response:
-    """The form names the model, so that a second click does not roll back a second one."""
+def rollback(request: PageRequest) -> web.Response:
+    """The form names the model, so that an old page cannot roll back a newer one."""
+    if not request.is_confirmed:
+        detail = "The model before it goes live again."
+        return request.ask(f"Roll back model {request.text('version')}?", detail, "Roll back")
     with _ROLLING_BACK:
-        if (live := models.live(visit.installation)) and str(live.id) != visit.text("version"):
+        if (live := models.live(request.installation)) and str(live.id) != request.text("version"):
             raise HamgateError(f"model {live.id} is live now, so nothing was rolled back")
-        was, now = models.rollback(visit.installation)
+        was, now = models.rollback(request.installation)
     successor = f"model {now.id}" if now else "the starter"
-    return visit.redirect("/models", Notice(f"Model {was.id} is rolled back; {successor} is live."))
+    return request.redirect("/models", Notice(f"Model {was.id} is rolled back; {successor} is live."))

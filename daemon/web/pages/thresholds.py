@@ -1,43 +1,48 @@
 """Preview other thresholds for the site, and write them to the config file."""
 
 import threading
+import time
 
 from aiohttp import web
 
-from hamgate.daemon.actions import rules
+from hamgate.daemon.actions import overview, thresholds
 from hamgate.daemon.config.values import probability
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.web import plots
-from hamgate.daemon.web.visit import Notice, Visit
+from hamgate.daemon.web import paging, plots
+from hamgate.daemon.web.notices import Notice
+from hamgate.daemon.web.request import PageRequest
 
-EXAMPLES = 10
 _WRITING = threading.Lock()
 
 
-def _running(visit: Visit) -> dict[str, float | None]:
-    return dict(visit.installation.settings.thresholds)
+def _running(request: PageRequest) -> dict[str, float | None]:
+    return dict(request.installation.settings.thresholds)
 
 
-def _changes(visit: Visit) -> dict[str, float | None]:
+def _changes(request: PageRequest) -> dict[str, float | None]:
     """An empty field turns its action off, and a missing one leaves it alone."""
     changes = {}
-    for name, running in _running(visit).items():
+    for name, running in _running(request).items():
         try:
-            if name in visit.fields and (wanted := probability(visit.text(name) or None)) != running:
+            if name in request.fields and (wanted := probability(request.text(name) or None)) != running:
                 changes[name] = wanted
         except ValueError as error:
             raise HamgateError(f"{name}: {error}") from None
     return changes
 
 
-def show(visit: Visit) -> web.Response:
-    running, problem = _running(visit), ""
+def show(request: PageRequest) -> web.Response:
+    running, page, problem = _running(request), paging.number_of(request), ""
     try:
-        changes = _changes(visit)
-        shifts = rules.preview_thresholds(visit.installation, changes, examples=EXAMPLES)
+        changes = _changes(request)
+        shifts = (
+            thresholds.preview(request.installation, changes, paging.offset_of(page), paging.PAGE_ROWS)
+            if changes
+            else []
+        )
     except HamgateError as error:
-        changes, shifts, problem = {}, [], visit.failure(error).text
-    return visit.render(
+        changes, shifts, problem = {}, [], request.describe(error)
+    return request.render(
         "thresholds",
         400 if problem else 200,
         running=running,
@@ -45,14 +50,19 @@ def show(visit: Visit) -> web.Response:
         changes=changes,
         shifts=shifts,
         problem=problem,
-        spread=plots.spread(visit.installation, rules.WEEK, running | changes),
+        page=paging.of_shifts(shifts, page),
+        scores=plots.scores(
+            overview.scores(request.installation, time.time() - thresholds.WEEK), running | changes
+        ),
     )
 
 
-def apply(visit: Visit) -> web.Response:
+def apply(request: PageRequest) -> web.Response:
     with _WRITING:
-        if visit.text("was") != repr(_running(visit)):
+        if request.text("was") != repr(_running(request)):
             raise HamgateError("the thresholds have changed since that preview, so nothing was applied")
-        if changes := _changes(visit):
-            rules.set_site_thresholds(visit.installation, changes)
-    return visit.redirect("/thresholds", Notice(f"Applied, and saved in {visit.installation.config.path}."))
+        if changes := _changes(request):
+            thresholds.set_site(request.installation, changes)
+    return request.redirect(
+        "/thresholds", Notice(f"Applied, and saved in {request.installation.config.path}.")
+    )
