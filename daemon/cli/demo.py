@@ -1,4 +1,4 @@
-"""`hamgate demo`."""
+"""`hamgate demo`: run the tour on a scratch daemon, then leave its console open."""
 
 import random
 import signal

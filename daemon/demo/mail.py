@@ -9,16 +9,20 @@ DOMAIN = "example.com"
 
 
 class Draft(NamedTuple):
+    """A message with {blanks} in its subject and text."""
+
     author: str
     subject: str
     text: str
+    attachment: str = ""
+    """The name of an attached file, whose contents are a harmless line of text."""
 
     @property
     def sender(self) -> str:
         return parseaddr(self.author)[1]
 
     def written(self, to: str, at: float, chance: random.Random) -> bytes:
-        """With the blanks filled in."""
+        """Fill in the blanks at random, and return the message."""
         blanks = {name: chance.choice(choices) for name, choices in _BLANKS.items()}
         blanks |= {"number": str(chance.randrange(1000, 9999)), "name": to.partition("@")[0].capitalize()}
         message = EmailMessage()
@@ -26,6 +30,8 @@ class Draft(NamedTuple):
         message["Subject"] = self.subject.format_map(blanks)
         message["Message-ID"] = f"<{chance.getrandbits(64):x}@{self.sender.partition('@')[2]}>"
         message.set_content(self.text.format_map(blanks))
+        if self.attachment:
+            message.add_attachment(b"A demo.", "application", "octet-stream", filename=self.attachment)
         return message.as_bytes(policy=message.policy.clone(linesep="\r\n"))
 
 
@@ -82,6 +88,17 @@ SPAM = [
 NEWSLETTER = Draft(
     "Allotment Society <news@allotments.example>", "Seed swap on {day}",
     "Hello {name},\n\nThe seed swap is on {day} in the big shed. Could you bring a table?\n\nThanks!",
+)  # fmt: skip
+
+DISK_IMAGE = Draft(
+    "Scanner <scans@copy-room.example>", "Scanned document {number}",
+    "Please open the attached document.", "scan.iso",
+)  # fmt: skip
+
+CAMPAIGN = Draft(
+    "Office Survey <survey@staff-voice.example>", "Two minutes on the new rota?",
+    "Hello,\n\nWe are asking everyone what they think of the new rota before the meeting. Could you send "
+    "me your mobile number, so that I can go through the questions with you?\n\nThanks,\nSam",
 )  # fmt: skip
 
 _PITCHES = [

@@ -13,7 +13,7 @@ from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.demo.mail import DOMAIN, NEWSLETTER
 from hamgate.daemon.installation import Installation
 
-ANN, BOB = f"ann@{DOMAIN}", f"bob@{DOMAIN}"
+ANN, BOB, SALES = f"ann@{DOMAIN}", f"bob@{DOMAIN}", f"sales@{DOMAIN}"
 _CONFIG = f"""\
 listen: 127.0.0.1:{{smtp}}
 hostname: mail.{DOMAIN}
@@ -27,6 +27,15 @@ policy:
   {BOB}:
     thresholds:
       quarantine: null
+aliases:
+  {SALES}: [{ANN}, {BOB}]
+people:
+  postfix: null
+rules:
+  - name: disk images
+    if:
+      attachment: "*.iso"
+    then: quarantine
 retrain:
   schedule: null
 web:
@@ -37,7 +46,7 @@ web:
 
 @contextmanager
 def scratch_site(web_port: int) -> Iterator[Installation]:
-    """With the port 0, any free one."""
+    """With the port 0, the console takes any free one."""
     with tempfile.TemporaryDirectory(prefix="hamgate-demo-") as folder:
         config = Path(folder, "config.yaml")
         with (

@@ -11,20 +11,21 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from typing import Any, TypeVar
 
+from hamgate.daemon.actions import history
 from hamgate.daemon.bot.digests import preview, send_digests
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import percent
 from hamgate.daemon.demo import mail
-from hamgate.daemon.demo.scratch import ANN, BOB
+from hamgate.daemon.demo.scratch import ANN, BOB, SALES
 from hamgate.daemon.installation import Installation
+from hamgate.daemon.store.history import Event
 
 T = TypeVar("T")
 WAIT_SECONDS = 45
 _SENT = [
     (mail.GOOD[0], ANN), (mail.GOOD[2], BOB), (mail.SPAM[3], BOB),
-    (mail.SPAM[0], ANN), (mail.SPAM[1], ANN), (mail.NEWSLETTER, ANN),
+    (mail.SPAM[0], ANN), (mail.SPAM[1], SALES), (mail.NEWSLETTER, ANN),
 ]  # fmt: skip
-_BECAME = {"deliver": "delivered", "tag": "tagged", "quarantine": "held"}
 
 
 def _until(find: Callable[[], T | None], what: str) -> T:
@@ -67,23 +68,24 @@ def _show(message: Any) -> None:
 
 def filter_mail(installation: Installation, chance: random.Random) -> None:
     print(f"\n2. Six messages arrive by SMTP at {installation.settings.listen}.\n")
+    began = time.time()
     for draft, to in _SENT:
         _send(installation, draft.sender, to, draft.written(to, time.time(), chance))
 
-    def judged() -> list[Any] | None:
-        events = [event for owner in (ANN, BOB) for event in installation.store.history.search(owner=owner)]
-        return sorted(events, key=lambda event: event.at) if len(events) == len(_SENT) else None
+    def judged() -> list[Event] | None:
+        events = history.search(installation, since=began)
+        return events[::-1] if len(events) == len(_SENT) else None
 
     for event in _until(judged, "the history"):
-        verdict = f"{_BECAME[event.action]:10}{percent(event.probability):>6} spam"
-        print(f"   {verdict}  {event.recipient}  {event.subject}")
+        verdict = f"{event.fate:10}{percent(event.probability):>6} spam"
+        print(f"   {verdict}  {event.recipient:19}{event.subject}")
     print("\n   Bob has turned holding off, so his spam is delivered with these headers:\n")
     tagged = _delivered(installation, "X-Spam-Flag", "YES")
     _quote("\n".join(f"{name}: {tagged[name]}" for name in ("X-Spam-Flag", "X-Spam-Status", "X-Hamgate")))
 
 
 def talk_to_bot(installation: Installation) -> None:
-    print("\n3. Ann's spam is held, and so is a newsletter that she once blocked. She gets a digest:\n")
+    print("\n3. Ann gets a digest of her spam, that of sales@, and a newsletter that she once blocked:\n")
     senders = [story.sender for story in next(preview(installation, ANN)).stories]
     command = f"release {senders.index(mail.NEWSLETTER.sender) + 1}"
     send_digests(installation, only=ANN)
