@@ -7,6 +7,7 @@ old store, the new one, or a reason to refuse to start.
 
 import os
 import shutil
+import socket
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -22,7 +23,8 @@ from hamgate.daemon.store import labels, rules, transfer
 from hamgate.daemon.store.database import Database, StoreError, UnusableStore
 from hamgate.daemon.store.shared import SharedValues
 
-_DRAFT = "backup-draft:"  # The store remembers each unfinished backup, which may be in any folder.
+_DRAFT = f"backup-draft:{socket.gethostname()}:"
+"""The store remembers each unfinished backup, since it may be in any folder on any node."""
 _DKIM_KEY = "dkim-key:"
 
 
@@ -65,7 +67,7 @@ def _save(source: Database, path: Path, keys: dict[str, str]) -> dict[str, int]:
 
 def unfinished(installation: Installation) -> list[Path]:
     """The files and folders of backups, restores and other writes that are under way or were killed."""
-    drafts = [path for name in installation.store.shared.texts(_DRAFT) if os.path.exists(path := Path(name))]
+    drafts = [Path(name) for name in installation.store.shared.texts(_DRAFT) if not _is_gone(name)]
     return sorted({*drafts, *files.leftovers(installation.settings.state_dir)})
 
 
@@ -73,8 +75,17 @@ def remove_unfinished(installation: Installation) -> None:
     """Delete the copies of mail that killed backups and restores have left behind."""
     files.remove_leftovers(unfinished(installation))
     shared = installation.store.shared
-    if gone := [_DRAFT + name for name in shared.texts(_DRAFT) if not os.path.exists(name)]:
+    if gone := [_DRAFT + name for name in shared.texts(_DRAFT) if _is_gone(name)]:
         shared.remove(*gone)
+
+
+def _is_gone(name: str) -> bool:
+    """A path that this user may not look at could still be there."""
+    try:
+        os.lstat(name)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def restore(config: ConfigFile, path: Path, *, replace: bool) -> Transferred:

@@ -5,9 +5,8 @@ import time
 
 from hamgate.daemon.actions import health, models, people
 from hamgate.daemon.actions.jobs import Job
-from hamgate.daemon.admin.backup import remove_unfinished
 from hamgate.daemon.core.counters import Counters
-from hamgate.daemon.core.files import stamp_of
+from hamgate.daemon.core.files import leftovers, remove_leftovers, stamp_of
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import labels, rules
 from hamgate.daemon.store.alerts import QUIET_SECONDS
@@ -37,7 +36,7 @@ def expire(installation: Installation) -> None:
     store.comparing.expire(now - keep.history_days * DAY)
     store.correspondents.expire(installation.settings.outgoing)
     store.reputation.expire(now - keep.history_days * DAY)
-    remove_unfinished(installation)
+    remove_leftovers(leftovers(installation.settings.state_dir))
 
 
 class Follower:

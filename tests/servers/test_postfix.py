@@ -184,10 +184,13 @@ def test_the_script_stops_and_changes_nothing_where_it_would_break_something(pos
         mode: daemon.run("setup", "postfix", f"--{mode}", "--service", postfix.service).stdout
         for mode in ("after-queue", "before-queue", "milter")
     }
+    on_a_socket = make_filter(milter={"listen": "unix:/run/hamgate/milter"})
+    scripts["socket"] = on_a_socket.run("setup", "postfix", "--service", postfix.service).stdout
     check = "postconf -e 'smtpd_sender_restrictions = check_sender_access"
     original = {file: file.read_text() for file in etc.glob("*.cf")}
     for mode, change, cause in (
         ("after-queue", "postconf -e content_filter=amavis:[127.0.0.1]:10024", "Remove content_filter"),
+        ("socket", "postconf -F cleanup/unix/chroot=y", "chroot"),
         ("milter", "postconf -e receive_override_options=no_milters", "Remove receive_override_options"),
         ("before-queue", "postconf -e smtpd_milters=unix:/run/opendkim.sock", "would see no message"),
         ("before-queue", f"{check} hash:$config_directory/access'", "c.example"),

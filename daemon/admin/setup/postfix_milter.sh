@@ -1,3 +1,12 @@
+# A service in a chroot reaches only the sockets under Postfix's queue folder.
+queue=$(get -hx queue_directory)
+case $milter in
+  *"unix:$queue"/*) milter=$(echo "$milter" | sed "s|unix:$queue/|unix:|");;
+  *unix:*)
+    ! get -M | awk '$5 == "y" && ($8 == "smtpd" || $8 == "cleanup")' | grep -q . ||
+      stop "Postfix runs in a chroot: make milter.listen a TCP port, or a socket under $queue";;
+esac
+
 # The milter comes after the site's own, for sendmail and for every smtpd that runs milters.
 lacks_ours() { ! get -hx "$@" | grep -qF "$milter"; }
 conf -e "hamgate_milter = $milter"
