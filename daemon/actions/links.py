@@ -1,6 +1,6 @@
-"""The addresses that lead into the console. Light to import, for the bot and the command line."""
+"""The addresses that lead into the console. The bot and the command line use them too."""
 
-from hamgate.daemon.actions import tokens
+from hamgate.daemon.actions import people, tokens
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.installation import Installation
 
@@ -16,11 +16,17 @@ def address(settings: Settings) -> str | None:
     return f"http://{type(listen)(host, listen.port)}"
 
 
+def person_for(installation: Installation, token: str, *, even_expired: bool = False) -> str | None:
+    """Whose page a token opens. One that went to a shared address or to a list opens none."""
+    holder = tokens.verify(installation, token, PERSONAL, even_expired=even_expired)
+    return people.person_of(installation, holder) if holder else None
+
+
 def personal_path(installation: Installation, owner: str) -> str:
     return f"/me/{tokens.issue(installation, owner, PERSONAL, installation.settings.bot.token_days * 86400)}"
 
 
 def personal_link(installation: Installation, owner: str) -> str | None:
-    """A person's own page. None unless `web.url` says where people can reach it."""
+    """The link to a person's own page, or None unless `web.url` says where people can reach it."""
     web = installation.settings.web
     return web.url + personal_path(installation, owner) if web.url and web.listen else None

@@ -33,6 +33,10 @@ def set_language(installation: Installation, person: str, code: str) -> None:
     installation.store.bot.preferences.change(person, language=code)
 
 
+def restore(installation: Installation, person: str, before: Preferences) -> None:
+    installation.store.bot.preferences.change(person, **before._asdict())
+
+
 def pause_digest(installation: Installation, person: str, until: float = UNTIL_RESUMED) -> None:
     """Send no digest before that moment; 0 resumes. Mail that nobody has been shown does not expire."""
     installation.store.bot.preferences.change(person, paused_until=until)

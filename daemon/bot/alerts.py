@@ -4,15 +4,24 @@ An alert holds counts and the names of our own parts, never anything from mail.
 """
 
 import json
+import logging
 import time
-from datetime import UTC, datetime
+from email.utils import make_msgid
 
-from hamgate.daemon.actions.jobs import trigger_for
-from hamgate.daemon.bot.post import webhooks
+from hamgate.daemon.actions import models
+from hamgate.daemon.bot.compose import automatic_headers, header_block
+from hamgate.daemon.bot.outbox import post_json, webhooks
+from hamgate.daemon.bot.recipients import admin_addresses, is_mailable
 from hamgate.daemon.bot.render import as_chat
+from hamgate.daemon.config.bot import at_domain
+from hamgate.daemon.config.settings import Settings
+from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.learning.retrain import MAX_SECONDS, TRAINED, label_state
-from hamgate.daemon.store import labels
+from hamgate.daemon.relay.outbox import Outbox
+
+log = logging.getLogger(__name__)
 
 HOUR, DAY = 3600, 86400
 ENOUGH_LATELY, ENOUGH_BEFORE = 50, 200
@@ -21,27 +30,50 @@ JUMP_IN_SHARE, JUMP_IN_VOLUME = 0.2, 2.0
 
 def queue_for_chat(installation: Installation) -> None:
     """Each alert goes to each webhook once, whichever node sees it first."""
-    store, services = installation.store, webhooks(installation)
+    store, services = installation.store, webhooks(installation.settings)
     recent = store.alerts.since(time.time() - DAY) if services else []
-    posts = {f"alert:{service}:{a.id}:{a.at}": (service, a) for a in recent for service in services}
-    done = store.bot.turns.taken(*posts) if posts else set()
-    for name, (service, alert) in posts.items():
-        if name not in done and store.bot.turns.take(name):
+    due = {f"alert:{service}:{a.id}:{a.at}": (service, a) for a in recent for service in services}
+    done = store.bot.limits.claimed(*due) if due else set()
+    for name, (service, alert) in due.items():
+        if name not in done and store.bot.limits.claim(name):
             text = as_chat(service, f"hamgate, {alert.when}, {alert.kind}: {alert.text}")
-            store.bot.unsent.add(service, "", json.dumps({"text": text}).encode())
+            store.bot.outbox.add(service, "", json.dumps({"text": text}).encode())
+
+
+def send_at_once(settings: Settings, text: str) -> None:
+    """Tell the webhooks and the admins once, without using the store, for when it has failed."""
+    for service, url in webhooks(settings).items():
+        try:
+            post_json(url, {"text": as_chat(service, f"hamgate: {text}")})
+        except HamgateError as error:
+            log.warning("could not send an alert to %s: %s", service, error)
+    for admin in admin_addresses(settings):
+        try:
+            if is_mailable(settings, admin):
+                with Outbox(settings) as outbox:
+                    outbox.send("", admin, _alert_mail(settings, admin, text))
+        except HamgateError as error:
+            log.warning("could not send an alert to <%s>: %s", admin, error)
+
+
+def _alert_mail(settings: Settings, to: str, text: str) -> bytes:
+    bot = at_domain(settings.bot.address, domain_of(to))
+    headers = automatic_headers(bot, to, "hamgate needs attention", make_msgid(domain=domain_of(bot)))
+    headers["Content-Type"] = "text/plain; charset=utf-8"
+    return header_block(headers) + f"\r\n{one_line(text, 900)}\r\n".encode()
 
 
 def watch(installation: Installation) -> None:
     now = time.time()
     if text := _spam_jump(installation, now):
         installation.store.alerts.add("spam rate", text, quiet_seconds=6 * HOUR)
-    if _training_is_overdue(installation, now):
+    if models.is_overdue(installation, now):
         text = "New labels have waited past the scheduled retraining. Try `hamgate train`."
         installation.store.alerts.add("training stalled", text, quiet_seconds=DAY)
 
 
 def _spam_jump(installation: Installation, now: float) -> str | None:
-    """This hour and the last against the week before. At night the share rises but the volume does not."""
+    """Compare this hour and the last with the week. At night spam's share rises, but not its volume."""
     boundary = int(now // HOUR) - 1
     rows = installation.store.history.totals(now - 7 * DAY, "hour", "action")
     lately, spam_lately = _sums([row for row in rows if row[0] >= boundary])
@@ -60,14 +92,3 @@ def _spam_jump(installation: Installation, now: float) -> str | None:
 
 def _sums(rows: list[tuple[int, str, int]]) -> tuple[int, int]:
     return sum(n for _, _, n in rows), sum(n for _, action, n in rows if action != "deliver")
-
-
-def _training_is_overdue(installation: Installation, now: float) -> bool:
-    """Catches a run that never ended or never began; one that fails raises its own alert."""
-    store, schedule = installation.store, installation.settings.retrain.schedule
-    if not schedule or store.shared.texts(TRAINED).get("") == label_state(installation.settings, store):
-        return False
-    fitted = max((version.last_label for version in store.models.versions(1)), default=0)
-    oldest = next(store.labels.current(fitted, *store.shared.numbers(labels.LAST)), None)
-    due = oldest and trigger_for(schedule).get_next_fire_time(None, datetime.fromtimestamp(oldest[0].at, UTC))
-    return bool(due and due.timestamp() + MAX_SECONDS + HOUR < now)

@@ -1,17 +1,19 @@
-"""Whether a letter comes from a person, and from the one that it names. From alone proves nothing."""
+"""Who wrote a letter. The From field proves nothing, and neither does an authenticated domain.
+
+There are two proofs: a token from our mail to that person, and a login at the site's mail server.
+"""
 
 import re
-from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
 
-from hamgate.daemon.checks.dkim import signed_by_author
-from hamgate.daemon.core.addresses import named_in_to, plain
+from hamgate.daemon.actions import people
+from hamgate.daemon.bot.compose import Reference
+from hamgate.daemon.bot.recipients import person_of
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER
 from hamgate.daemon.store.inbox import Letter
 from hamgate.features import Mail
 
-FRESH_SECONDS = 5 * 86400  # as long as mail servers keep trying
-_DECISIVE = ("to", "date", "subject", "content-type", "message-id")
 _ROBOT_FIELDS = (OWN_HEADER.lower(), "x-autoreply", "x-autorespond", "x-autoresponder", "list-id")
 _ROBOT_SENDER = re.compile(r"(?i)(?:mailer-daemon|no-?reply|do-?not-?reply)(?:[@+]|$)")
 _ROBOT_SUBJECT = re.compile(
@@ -21,7 +23,7 @@ _ROBOT_SUBJECT = re.compile(
 
 
 def is_automatic(letter: Letter, mail: Mail) -> bool:
-    """RFC 3834 s2, and the marks of responders that predate it."""
+    """Look for the marks of RFC 3834 section 2, and for those of older responders."""
     return bool(
         not letter.sender
         or _ROBOT_SENDER.match(letter.sender)
@@ -33,30 +35,35 @@ def is_automatic(letter: Letter, mail: Mail) -> bool:
     )
 
 
-def is_authenticated(installation: Installation, letter: Letter, mail: Mail) -> bool:
-    """Whether From is proven, and the letter was written lately and to us.
+class Author(NamedTuple):
+    """The person whom a letter names. Every answer goes to their own mailbox."""
 
-    A signature stays valid wherever a message is sent on to, so without the last two anyone could hand us
-    a message that this person once wrote to them.
-    """
-    if not (
-        installation.settings.bot.trust_authenticated and _is_to_us(letter, mail) and _is_fresh(letter, mail)
-    ):
-        return False
-    if mail.authenticated is not None:
-        return mail.authenticated
-    return signed_by_author(letter.raw, mail.from_address, installation.settings.resolver)
+    person: str
+    is_proven: bool = False
+    holder: str | None = None
+    """The address to which we sent the letter's token. If it is set without proof, it is someone else's."""
 
 
-def _is_to_us(letter: Letter, mail: Mail) -> bool:
-    """A signature covers the lowest field of a name, and we read the topmost, so there must be only one."""
-    single = all(len(mail.fields.get(name, ())) <= 1 for name in _DECISIVE)
-    return single and plain(letter.recipient) in named_in_to(mail.fields)
+def author_of(
+    installation: Installation, letter: Letter, mail: Mail, reference: Reference | None
+) -> Author | None:
+    """Return None if From is not a person here, nor a shared address that the proven person reads."""
+    holder = reference.holder(installation) if reference else None
+    proven = holder or _login_address(installation, letter)
+    if proven and (person := person_of(installation, proven)) and _reads(installation, person, mail):
+        return Author(person, True, holder)
+    person = person_of(installation, mail.from_address)
+    return Author(person, False, holder) if person else None
 
 
-def _is_fresh(letter: Letter, mail: Mail) -> bool:
-    try:
-        date = parsedate_tz(mail.header("Date"))
-        return date is not None and abs(letter.at - mktime_tz(date)) < FRESH_SECONDS
-    except (ValueError, OverflowError, IndexError):
-        return False
+def _login_address(installation: Installation, letter: Letter) -> str | None:
+    """A login without a domain is a user at the first of `domains`."""
+    settings = installation.settings
+    if not (letter.login and settings.bot.trust_authenticated and settings.domains):
+        return None
+    return letter.login if "@" in letter.login else f"{letter.login}@{settings.domains[0]}"
+
+
+def _reads(installation: Installation, person: str, mail: Mail) -> bool:
+    mailbox = installation.policy.owner(mail.from_address)
+    return mailbox == person or person in people.owners_of(installation, [mailbox])[mailbox].people

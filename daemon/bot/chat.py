@@ -16,10 +16,10 @@ from urllib.parse import parse_qsl
 
 from aiohttp import web
 
+from hamgate.daemon.bot.context import Speaker
 from hamgate.daemon.bot.conversation import converse
-from hamgate.daemon.bot.post import post_json
+from hamgate.daemon.bot.outbox import post_json
 from hamgate.daemon.bot.render import as_chat, as_text
-from hamgate.daemon.bot.turn import Speaker
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 MAX_BYTES = 64 << 10
 SIGNATURE_SECONDS = 300
-PATIENCE_SECONDS = 2.0  # Slack gives up after 3
+PATIENCE_SECONDS = 2.0  # Slack gives up after three seconds.
 _late: set[asyncio.Task[None]] = set()
 
 
@@ -49,12 +49,9 @@ async def _slack(installation: Installation, request: web.Request) -> web.Respon
         raise web.HTTPUnauthorized(text="The timestamp is missing or stale.")
     signed = hmac.new(settings.signing_secret.encode(), b"v0:%b:%b" % (stamp.encode(), body), hashlib.sha256)
     _require(request.headers.get("X-Slack-Signature", ""), f"v0={signed.hexdigest()}")
-    if not await asyncio.to_thread(installation.store.bot.turns.take, f"slack:{signed.hexdigest()}"):
-        raise web.HTTPConflict(text="This request was already answered.")
     form = _form(body)
-    return await _respond(
-        installation, "slack", settings.users, form | {"text": html.unescape(form.get("text", ""))}
-    )
+    form["text"] = html.unescape(form.get("text", ""))
+    return await _respond(installation, "slack", settings.users, form, once=f"slack:{signed.hexdigest()}")
 
 
 async def _mattermost(installation: Installation, request: web.Request) -> web.Response:
@@ -82,36 +79,45 @@ def _require(given: str, expected: str) -> None:
 
 
 async def _respond(
-    installation: Installation, service: str, users: tuple[str, ...], form: Mapping[str, str]
+    installation: Installation, service: str, users: tuple[str, ...], form: Mapping[str, str], once: str = ""
 ) -> web.Response:
-    """Everyone in a workspace can run a slash command, so a genuine request is not yet an admin's."""
+    """Everyone in a workspace can run a slash command, so a genuine request is not yet an admin's.
+
+    All work on the store is done in a thread, so that a locked store cannot delay the acknowledgement.
+    A request with the name `once` is carried out only the first time.
+    """
     if (user := form.get("user_id", "")) not in users:
         refusal = (
             f"This is for admins. To become one, have {one_line(user, 40)} added to bot.{service}.users."
         )
         return web.json_response(_private(service, refusal))
     work = asyncio.create_task(
-        asyncio.to_thread(_answer, installation, f"{service}:{user}", form.get("text", ""))
+        asyncio.to_thread(_answer, installation, f"{service}:{user}", form.get("text", ""), once)
     )
     url = form.get("response_url")
     await asyncio.wait([work], timeout=PATIENCE_SECONDS if url else None)
     if work.done() or not url:
-        return web.json_response(_private(service, work.result()))
+        if (text := work.result()) is None:
+            raise web.HTTPConflict(text="This request was already answered.")
+        return web.json_response(_private(service, text))
     _late.add(task := asyncio.create_task(_answer_late(service, url, work)))
     task.add_done_callback(_late.discard)
     return web.json_response(_private(service, "Working on it."))
 
 
-def _answer(installation: Installation, name: str, text: str) -> str:
+def _answer(installation: Installation, name: str, text: str, once: str) -> str | None:
     try:
-        return as_text(converse(installation, Speaker(name, None, admin=True), text).sections)
+        if once and not installation.store.bot.limits.claim(once):
+            return None
+        return as_text(converse(installation, Speaker(name, None, admin=True), text))
     except HamgateError as error:
         return f"That failed: {error}"
 
 
-async def _answer_late(service: str, url: str, work: "asyncio.Task[str]") -> None:
+async def _answer_late(service: str, url: str, work: "asyncio.Task[str | None]") -> None:
     try:
-        await asyncio.to_thread(post_json, url, _private(service, await work))
+        if (text := await work) is not None:
+            await asyncio.to_thread(post_json, url, _private(service, text))
     except HamgateError as error:
         log.warning("could not answer in %s: %s", service, error)
 

@@ -13,11 +13,15 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from hamgate.daemon.actions import tokens
+from hamgate.daemon.actions.links import personal_link
 from hamgate.daemon.bot.quoting import MARKER
 from hamgate.daemon.bot.render import as_html, as_text
-from hamgate.daemon.bot.reply import Reply, Section
+from hamgate.daemon.bot.reply import Reply
+from hamgate.daemon.checks.signing import signed
 from hamgate.daemon.config.bot import at_domain
 from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.core.errors import HamgateError
+from hamgate.daemon.core.language import Language
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER, own_mark
@@ -25,14 +29,12 @@ from hamgate.features import Mail
 
 DAY = 86400
 _REFERENCE = re.compile(rf"\[?hamgate\.([0-9a-f]{{16}})\.({tokens.PATTERN})\]?")
-_ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
-_MAILABLE = re.compile(rf"{_ATOM}(?>\.{_ATOM})*+@[\w.-]++")
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
-_BOUNDARY = "=_hamgate"  # quoted-printable text cannot hold "=_"
+_BOUNDARY = "=_hamgate"  # Quoted-printable text cannot hold "=_".
 
 
 class Reference(NamedTuple):
-    """What a letter says that it answers."""
+    """The page and the token that a letter says it answers."""
 
     page: str
     token: str
@@ -48,69 +50,69 @@ def reference_in(mail: Mail) -> Reference | None:
     return None
 
 
-def is_mailable(installation: Installation, owner: str) -> bool:
-    """Whether the bot writes to this address: a person at one of the site's domains, and not itself."""
-    settings = installation.settings
-    ours = domain_of(owner) in settings.domains and len(owner.encode()) <= 254
-    return (
-        ours and bool(_MAILABLE.fullmatch(owner)) and owner not in settings.bot.addresses((domain_of(owner),))
-    )
-
-
-def admins(installation: Installation) -> list[str]:
-    named = installation.settings.bot.admins or [
-        f"postmaster@{domain}" for domain in installation.settings.domains[:1]
-    ]
-    owners = dict.fromkeys(installation.policy.owner(address) for address in named)
-    return [owner for owner in owners if is_mailable(installation, owner)]
-
-
-def answer_subject(mail: Mail) -> str:
-    subject = re.sub(
-        r"(?i)^(?:re: ?)+", "", " ".join(one_line(_REFERENCE.sub("", mail.subject), 200).split())
-    )
-    return f"Re: {subject or 'Your mail filter'}"
+def answer_subject(mail: Mail, _: Language) -> str:
+    subject = " ".join(one_line(_REFERENCE.sub("", mail.subject), 200).split())
+    return f"Re: {re.sub(r'(?i)^(?:re: ?)+', '', subject) or _('Your mail filter')}"
 
 
 def compose(
-    installation: Installation,
-    to: str,
-    subject: str,
-    reply: Reply,
-    *,
-    answering: Mail | None = None,
-    link: str | None = None,
+    installation: Installation, to: str, subject: str, reply: Reply, *, answering: Mail | None = None
 ) -> bytes:
-    """`to` must be mailable."""
-    bot = at_domain(installation.settings.bot.address, domain_of(to))
-    token = tokens.issue(installation, to, f"page {reply.page}", installation.settings.bot.token_days * DAY)
+    """Write a reply as a signed message. `to` must be a person, as `recipients` finds them."""
+    settings, _ = installation.settings, reply.language
+    bot = at_domain(settings.bot.address, domain_of(to))
+    token = tokens.issue(installation, to, f"page {reply.page}", settings.bot.token_days * DAY)
     reference = f"hamgate.{reply.page}.{token}"
     message_id = f"<{reference}@{domain_of(bot)}>"
-    headers = {
+    headers = automatic_headers(bot, to, subject, message_id) | {
+        OWN_HEADER: own_mark(installation.store, message_id),
+        "Content-Language": _.code,
+        "Content-Type": f'multipart/alternative; boundary="{_BOUNDARY}"',
+    }
+    if answering:
+        headers["Auto-Submitted"] = "auto-replied"
+        if _MESSAGE_ID.fullmatch(answering.message_id):
+            headers["In-Reply-To"] = headers["References"] = answering.message_id
+    link = personal_link(installation, to)
+    opening = [_(MARKER), *([f"{_('Your held mail on the web')}: {link}"] if link else [])]
+    draft = f"mailto:{quote(bot, '@')}?subject={reference}&body="  # RFC 6068
+    html = as_html(reply, _(MARKER), lambda command: draft + quote(command), link)
+    parts = _part("plain", "\n\n".join([*opening, as_text(reply)])) + _part("html", html)
+    return _signed(installation, b"%b%b\r\n--%b--\r\n" % (header_block(headers), parts, _BOUNDARY.encode()))
+
+
+def queue_mail(
+    installation: Installation, to: str, subject: str, reply: Reply, *, answering: Mail | None = None
+) -> None:
+    installation.store.bot.outbox.add(
+        "mail", to, compose(installation, to, subject, reply, answering=answering)
+    )
+
+
+def automatic_headers(bot: str, to: str, subject: str, message_id: str) -> dict[str, str]:
+    return {
         "From": f"Mail filter <{bot}>",
         "To": to,
         "Subject": _encoded(subject),
         "Date": formatdate(localtime=True),
         "Message-ID": message_id,
-        "Auto-Submitted": "auto-replied" if answering else "auto-generated",
+        "Auto-Submitted": "auto-generated",
         "X-Auto-Response-Suppress": "All",
-        OWN_HEADER: own_mark(installation.store, message_id),
         "MIME-Version": "1.0",
-        "Content-Type": f'multipart/alternative; boundary="{_BOUNDARY}"',
     }
-    if answering and _MESSAGE_ID.fullmatch(answering.message_id):
-        headers["In-Reply-To"] = headers["References"] = answering.message_id
-    sections = [Section(MARKER), *reply.sections]
-    draft = f"mailto:{quote(bot, '@')}?subject={quote(f'Held mail [{reference}]')}&body="  # RFC 6068
-    text = as_text([*sections, Section(f"Your held mail on the web: {link}" if link else "")])
-    html = as_html(sections, lambda command: draft + command.replace(" ", "%20"), link)
-    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    return b"%b%b%b\r\n--%b--\r\n" % (
-        head.encode(),
-        _part("plain", text),
-        _part("html", html),
-        _BOUNDARY.encode(),
-    )
+
+
+def header_block(headers: dict[str, str]) -> bytes:
+    return "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode()
+
+
+def _signed(installation: Installation, raw: bytes) -> bytes:
+    """A DKIM key that cannot be used must not stop the digests."""
+    try:
+        return signed(raw, installation.settings)
+    except HamgateError as error:
+        installation.store.alerts.add("dkim", str(error))
+        return raw
 
 
 def _encoded(subject: str) -> str:

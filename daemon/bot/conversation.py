@@ -1,149 +1,178 @@
 """The one conversation: commands in, a reply out. A channel decides who is speaking, and shows the reply.
 
 Each reply is stored as a page, which remembers what its numbers stand for and what `yes` would do. A
-command that cannot be carried out says why, and the rest go on; only a failure of the store is raised.
+command that cannot be carried out says why, and the rest go on. Only a failure of the store is raised.
 """
 
-import base64
-import json
 from collections.abc import Callable, Sequence
 
-from hamgate.daemon.bot import admin, handling, preferences, reports, undoing
-from hamgate.daemon.bot.commands import MAX_CHARACTERS, MAX_COMMANDS, Command, parse_commands
+from hamgate.daemon.actions import people, quarantine
+from hamgate.daemon.actions.preferences import language_of
+from hamgate.daemon.bot import (
+    admin,
+    explaining,
+    held_mail,
+    preferences,
+    questions,
+    reports,
+    search,
+    senders,
+    undo,
+)
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, Command, pack, unpack
+from hamgate.daemon.bot.context import Context, Declined, Speaker
 from hamgate.daemon.bot.reply import Reply, inert
-from hamgate.daemon.bot.turn import Speaker, Turn
-from hamgate.daemon.config.bot import at_domain
-from hamgate.daemon.core.addresses import domain_of
+from hamgate.daemon.bot.understanding.references import Listed, Situation
+from hamgate.daemon.bot.understanding.requests import understand
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.store.bot import Page
+from hamgate.daemon.store.bot_conversations import Page
 from hamgate.daemon.store.database import StoreError
 
-HELP = """\
-`list` shows held mail, and `find invoice` looks through all recent mail.
-`release 2 and 5` delivers those messages, and teaches the filter that they are good.
-`why 3` gives the reasons for a verdict.
-`spam 4` and `good 4` teach the filter. `delete 4` only deletes.
-`allow 2` and `block example.com` take a message, an address or a domain. `unlist` reverses them.
-`stricter` and `looser` move your thresholds, and `settings` shows them and your lists.
-`undo` takes back your last change."""
-ADMIN_HELP = """\
-`status` says how the site is doing. `retrain` refits the model, and `rollback` goes back to the one before.
-`threshold 0.8` or `threshold quarantine 0.95` shows what would have changed last week, then asks."""
+Handlers = dict[str, Callable[[Context, Command], None]]
 
 
 def converse(installation: Installation, speaker: Speaker, text: str) -> Reply:
-    """For channels without threads, where numbers refer to the last thing that the speaker was shown."""
-    commands = parse_commands(text) if text.strip() else [Command("help")]
+    """Answer on a channel without threads, where numbers refer to the speaker's last list."""
     page = installation.store.bot.pages.latest(speaker.name, site_wide=speaker.owner is None)
+    commands = understand(text.strip() or "help", situation_of(installation, page))
     reply, shown = answer(installation, speaker, commands, page)
-    installation.store.quarantine.mark_shown(shown)
+    quarantine.mark_shown(installation, shown)
     return reply
+
+
+def situation_of(installation: Installation, page: Page | None) -> Situation:
+    if page is None:
+        return Situation()
+    listed = [
+        Listed(one.subject, f"{one.from_name} {one.from_address}", one.state == "held")
+        for one in installation.store.bot.pages.headings(page)
+    ]
+    return Situation(listed, focus=page.focus.split(), pending=unpack(page.pending), site_wide=page.site_wide)
 
 
 def answer(
     installation: Installation, speaker: Speaker, commands: Sequence[Command], page: Page | None
 ) -> tuple[Reply, list[str]]:
-    """Returns the reply, and the held rows that it lists."""
-    turn = Turn(installation, speaker, page)
+    """Return the reply, and the held rows that count as shown once it is out."""
+    context = Context(installation, speaker, page, language_of(installation, speaker.name))
     for command in commands:
-        _carry_out(turn, command)
+        if not command.ask:
+            _carry_out(context, command)
+    if unsure := [c for c in commands if c.ask and _carry_out(context, c, _check_targets)]:
+        questions.confirm(context, unsure)
+    _ = context.language
     if not commands:
-        turn.say("I found no command in that. Put yours first, as in `release 1`, or say `help`.")
-    if turn.taught:
+        context.say(_("I found no request in that, so nothing has changed. Say `help` to see what I can do."))
+    if context.has_learned:
         installation.sync()
-    ids = turn.listed or (page.ids if page else [])
-    pending = pack(turn.pending)
-    if page and all(command.verb in ("unclear", "help") for command in commands):  # the question still stands
-        pending = installation.store.bot.pages.take_pending(page)
-    new = Page.new(speaker.name, ids, site_wide=speaker.owner is None, pending=pending)
+    new = _next_page(context, commands)
     installation.store.bot.pages.add([new])
-    return Reply(turn.sections, new.id), turn.shown
+    return Reply(context.sections, _, new.id), context.shown
 
 
-def _carry_out(turn: Turn, command: Command) -> None:
+def _next_page(context: Context, commands: Sequence[Command]) -> Page:
+    page, speaker, pending = context.page, context.speaker, context.pending
+    new = Page.new(
+        speaker.name, context.listed or (page.ids if page else []), site_wide=speaker.owner is None
+    )
+    if context.listed:  # The numbers are about to change their meaning.
+        pending = [_with_ids(context, command) for command in pending]
+    if page and all(
+        command.verb in ("unclear", "help") for command in commands
+    ):  # The question still stands.
+        return new._replace(pending=context.installation.store.bot.pages.take_pending(page), focus=page.focus)
+    return new._replace(pending=pack(pending), focus="" if context.listed else " ".join(context.focus))
+
+
+def _with_ids(context: Context, command: Command) -> Command:
+    if command.verb not in ABOUT_MESSAGES | ABOUT_SENDERS:
+        return command
+    return command._replace(words=tuple(context.numbered.get(word, word) for word in command.words))
+
+
+def _check_targets(context: Context, command: Command) -> None:
+    if command.verb in ABOUT_MESSAGES | ABOUT_SENDERS:
+        context.targets(command)
+
+
+def _carry_out(
+    context: Context, command: Command, handler: Callable[[Context, Command], None] | None = None
+) -> bool:
+    """Run the command's handler, or this one instead, and return whether it succeeded."""
+    _, installation = context.language, context.installation
     try:
-        if command.verb in ADMIN_VERBS and not turn.speaker.admin:
-            raise HamgateError(f"`{command.verb}` is for admins")
-        (_HANDLERS | ADMIN_VERBS)[command.verb](turn, command)
+        if (command.person or command.verb in ADMIN_VERBS) and not context.speaker.admin:
+            raise Declined(_("Only an admin can do that."))
+        context.acting_for = command.person and _person(installation, command.person)
+        (handler or (_HANDLERS | ADMIN_VERBS)[command.verb])(context, command)
     except StoreError:
         raise
     except HamgateError as error:
-        text = str(error)
-        turn.say(f"{text[:1].upper()}{text[1:].removesuffix('.')}.")
-    if turn.steps:
-        turn.installation.store.bot.deeds.add(turn.speaker.name, turn.steps)
-        turn.steps = []
+        problem = inert(str(error), 400).removesuffix(".")
+        is_worded = isinstance(error, Declined)
+        context.say(str(error) if is_worded else _("That did not work: {problem}.", problem=problem))
+        return False
+    finally:
+        if context.undo_steps:
+            installation.store.bot.undo_log.add(context.speaker.name, context.undo_steps)
+        context.undo_steps, context.acting_for = [], ""
+    return True
 
 
-def pack(commands: Sequence[Command]) -> str | None:
-    """As a page keeps them until they are confirmed."""
-    plain = [[c.verb, c.words, [base64.b64encode(raw).decode() for raw in c.attached]] for c in commands]
-    return json.dumps(plain) if plain else None
+def _person(installation: Installation, address: str) -> str:
+    address = people.checked_address(address)
+    return people.person_of(installation, address) or installation.policy.owner(address)
 
 
-def _take_pending(turn: Turn) -> list[Command]:
-    packed = turn.page and turn.installation.store.bot.pages.take_pending(turn.page)
-    if not packed:
-        raise HamgateError("nothing is waiting to be confirmed")
-    plain = json.loads(packed)
-    return [Command(verb, tuple(words), tuple(map(base64.b64decode, raws))) for verb, words, raws in plain]
+def _take_pending(context: Context) -> list[Command]:
+    _ = context.language
+    if not (packed := context.page and context.installation.store.bot.pages.take_pending(context.page)):
+        raise Declined(_("Nothing is waiting to be confirmed."))
+    return unpack(packed)
 
 
-def _yes(turn: Turn, _: Command) -> None:
-    for command in _take_pending(turn):
-        _carry_out(turn, command)
+def _yes(context: Context, _command: Command) -> None:
+    for command in _take_pending(context):
+        _carry_out(context, command)
 
 
-def _no(turn: Turn, _: Command) -> None:
-    _take_pending(turn)
-    turn.say("Cancelled. Nothing has changed.")
+def _no(context: Context, _command: Command) -> None:
+    _ = context.language
+    _take_pending(context)
+    context.say(_("Cancelled. Nothing has changed."))
 
 
-def _help(turn: Turn, _: Command) -> None:
-    turn.say(f"{HELP}\n{ADMIN_HELP}" if turn.speaker.admin else HELP)
-    if turn.owner:
-        bot, domain = turn.installation.settings.bot, domain_of(turn.owner)
-        spam, ham = at_domain(bot.spam_address, domain), at_domain(bot.ham_address, domain)
-        turn.say(f"Forward missed spam to {spam} and good mail to {ham}, best as attachments.")
-
-
-def _unclear(turn: Turn, command: Command) -> None:
-    typed, *guess = command.words
-    advice = f"Did you mean `{inert(guess[0])}`?" if guess else "Say `help` for the commands."
-    turn.say(f"I did not understand “{inert(typed)}”, so I left it alone. {advice}")
-
-
-def _too_much(turn: Turn, _: Command) -> None:
-    turn.say(
-        f"That is too much at once, so I did none of it. The limits are {MAX_COMMANDS} commands, "
-        f"{MAX_CHARACTERS:,} characters and {reports.MAX_ATTACHED} attached messages."
-    )
-
-
-Handlers = dict[str, Callable[[Turn, Command], None]]
 _HANDLERS: Handlers = {
-    "list": handling.list_held,
-    "find": handling.find,
-    "why": handling.why,
-    "release": handling.release,
-    "spam": handling.label,
-    "ham": handling.label,
-    "delete": handling.delete,
-    "allow": preferences.set_entry,
-    "block": preferences.set_entry,
-    "unlist": preferences.set_entry,
-    "stricter": preferences.shift,
-    "looser": preferences.shift,
+    "list": search.list_held,
+    "find": search.find,
+    "why": explaining.why,
+    "show": explaining.show,
+    "release": held_mail.release,
+    "spam": held_mail.label,
+    "ham": held_mail.label,
+    "delete": held_mail.delete,
+    "undelete": held_mail.undelete,
+    "allow": senders.set_entry,
+    "block": senders.set_entry,
+    "unlist": senders.set_entry,
+    "confirmed entry": senders.set_confirmed_entry,
+    "stricter": preferences.shift_thresholds,
+    "looser": preferences.shift_thresholds,
     "settings": preferences.settings,
+    "language": preferences.set_language,
+    "pause": preferences.pause,
+    "resume": preferences.resume,
+    "schedule": preferences.schedule,
     "report": reports.report,
     "forwarded": reports.forwarded,
-    "undo": undoing.undo,
+    "undo": undo.undo,
     "yes": _yes,
     "no": _no,
-    "help": _help,
-    "unclear": _unclear,
-    "too much": _too_much,
+    "help": questions.show_help,
+    "which": questions.which,
+    "unclear": questions.unclear,
+    "too much": questions.too_much,
 }
 ADMIN_VERBS: Handlers = {
     "status": admin.status,
@@ -151,4 +180,11 @@ ADMIN_VERBS: Handlers = {
     "rollback": admin.rollback,
     "threshold": admin.preview_threshold,
     "set threshold": admin.set_threshold,
+    "rules": admin.list_rules,
+    "rule": admin.preview_rule,
+    "remove rule": admin.preview_rule,
+    "save rule": admin.save_rule,
+    "drop rule": admin.drop_rule,
+    "campaigns": admin.list_campaigns,
+    "confirm campaigns": admin.confirm_campaigns,
 }

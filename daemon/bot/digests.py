@@ -1,59 +1,42 @@
-"""Send each person the news of their held mail, and the admins that of mail which nobody owns.
+"""Send each person one digest of the mail that is held for them, and the admins one of the rest.
 
-One run goes on at a time over all nodes. A message counts as shown only once the next hop has accepted a
-digest that lists it. A run that is cut short or locked out stays owed, and is finished later.
+One run goes on at a time over all nodes. Each digest is recorded as soon as the next hop has taken it, so
+only then can its mail expire, and a run that is killed repeats at most one. A run that is cut short or
+locked out stays owed, and is finished later.
 """
 
-import heapq
 import logging
+import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import groupby
-from typing import NamedTuple
 
-from hamgate.daemon.actions.links import personal_link
-from hamgate.daemon.bot import compose
-from hamgate.daemon.bot.reply import Item, Reply, Section
+from hamgate.daemon.actions import people
+from hamgate.daemon.bot.compose import compose
+from hamgate.daemon.bot.digest import Digest, for_admins, personal
+from hamgate.daemon.bot.recipients import is_mailable
+from hamgate.daemon.config.cron import last_due
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.core.text import counted
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.relay.outbox import Deferred, Outbox, Refused
-from hamgate.daemon.store.bot import Page
-from hamgate.daemon.store.bot_digests import Story
+from hamgate.daemon.store.bot_conversations import Page
+from hamgate.daemon.store.bot_digests import ADMINS
 
 log = logging.getLogger(__name__)
 
-DAY = 86400
-QUESTIONS, QUESTION_DAYS = 3, 3
-BATCH_OWNERS, LEASE_SECONDS = 100, 900
+BATCH_PEOPLE, LEASE_SECONDS = 100, 30
 LEASE, OWED = "digests", "bot:digests-owed"
 
 
 class Busy(HamgateError):
-    pass
-
-
-class Digest(NamedTuple):
-    to: str
-    stories: list[Story]
-    unlisted: int
-    """News that did not fit."""
-    site_wide: bool = False
-
-    @property
-    def held(self) -> list[Story]:
-        return [story for story in self.stories if story.kind != "question"]
-
-    @property
-    def subject(self) -> str:
-        messages = counted(len(self.held) + self.unlisted, "held message")
-        return f"{messages} that nobody owns" if self.site_wide else f"{messages} for you"
+    """Another process is sending the digests."""
 
 
 @dataclass
 class Tally:
+    """What a run did. Its fields are the keys of `hamgate digest --json`."""
+
     digests: int = 0
     messages: int = 0
     deferred: int = 0
@@ -62,158 +45,145 @@ class Tally:
     """Messages that neither an owner nor an admin could be told of."""
 
 
-def send_digests(installation: Installation, *, only: str | None = None) -> Tally:
-    """To everyone who has news, or only to one person."""
-    if only is not None:
-        with _lease(installation):
-            return _Run(installation, _owners(installation, only)).send_all()
-    installation.store.shared.set_text(OWED, repr(time.time()))
+def send_digests(installation: Installation, *, only: str | None = None, wait: bool = False) -> Tally:
+    """Send now, to one person or to everyone who has not paused. `wait` outlasts a killed run's lease."""
+    with _lease(installation, wait=wait):
+        if only is None:
+            _owe(installation)
+        run = _Run(installation, only)
+        run.send(run.counts(time.time()), to_admins=True)
+        if only is None and not run.deferred:
+            installation.store.shared.set_text(OWED, "")
+        return run.tally
+
+
+def send_scheduled(installation: Installation) -> Tally:
+    """The site's schedule has fallen due."""
+    _owe(installation)
     return send_owed(installation)
 
 
+def _owe(installation: Installation) -> None:
+    installation.store.shared.set_text(OWED, repr(time.time()))
+
+
 def send_owed(installation: Installation) -> Tally:
-    """Serve those who had news when the last run fell due, and have had no digest since."""
-    marks, news = installation.store.shared, installation.store.bot.news
-    if not (due := marks.texts(OWED).get("")):
+    """Serve those whose own schedule has fallen due, and those whom the site's last run has not reached."""
+    store, now = installation.store, time.time()
+    owed = store.shared.texts(OWED).get("")
+    own = {person: one for person, one in store.bot.preferences.of().items() if one.digest_schedule}
+    due = {p for p, one in own.items() if not last_due(one.digest_schedule, now) <= one.last_due <= now}
+    if not owed and not due:
         return Tally()
     with _lease(installation):
-        served = news.told_since(float(due))
-        owners = {owner: n for owner, n in news.owners(float(due)).items() if owner not in served}
-        tally = _Run(installation, owners).send_all()
-        if not tally.deferred and marks.texts(OWED).get("") == due:
-            marks.set_text(OWED, "")
-        return tally
-
-
-@contextmanager
-def _lease(installation: Installation) -> Iterator[None]:
-    if not installation.store.bot.turns.take(LEASE, again_after=LEASE_SECONDS):
-        raise Busy("digests are being sent already")
-    try:
-        yield
-    finally:
-        installation.store.bot.turns.give_back(LEASE)
-
-
-def _owners(installation: Installation, only: str | None) -> dict[str, int]:
-    return {
-        owner: n
-        for owner, n in installation.store.bot.news.owners(time.time()).items()
-        if only in (None, owner)
-    }
-
-
-class _Run:
-    def __init__(self, installation: Installation, owners: dict[str, int]) -> None:
-        self.installation, self.outbox, self.owners, self.tally = (
-            installation,
-            Outbox(installation.settings),
-            owners,
-            Tally(),
-        )
-        self.nobody = {owner for owner in owners if not compose.is_mailable(installation, owner)}
-
-    def send_all(self) -> Tally:
-        with self.outbox:
-            self._to_owners()
-            self._to_admins()
-        return self.tally
-
-    def _to_owners(self) -> None:
-        for batch in _batches(sorted(self.owners.keys() - self.nobody)):
-            self._send(personal(self.installation, {owner: self.owners[owner] for owner in batch}))
-            self.installation.store.bot.turns.take(LEASE, again_after=0)
-
-    def _to_admins(self) -> None:
-        owners, before = {owner: self.owners[owner] for owner in self.nobody}, self.tally.digests
-        self._send(ownerless(self.installation, owners))
-        if self.tally.digests == before:
-            self.tally.unowned = sum(owners.values())
-
-    def _send(self, digests: Sequence[Digest]) -> None:
-        store = self.installation.store
-        pages = [Page.new(d.to, [story.id for story in d.stories], site_wide=d.site_wide) for d in digests]
-        store.bot.pages.add(pages)
-        told: dict[Story, None] = {}
-        unseen = {page.id for page in pages}
-        try:
-            for digest, page in zip(digests, pages, strict=True):
-                if self._deliver(digest, page):
-                    self.tally.digests += 1
-                    unseen.remove(page.id)
-                    told |= dict.fromkeys(digest.stories)
-        finally:
-            store.bot.pages.remove(list(unseen))  # or its numbers would be taken for the latest list's
-            store.bot.news.tell(list(told))
-            store.quarantine.mark_shown(shown := [story.id for story in told if story.kind != "question"])
-            self.tally.messages += len(shown)
-
-    def _deliver(self, digest: Digest, page: Page) -> bool:
-        installation, reply = self.installation, Reply(sections(self.installation, digest), page.id)
-        link = None if digest.site_wide else personal_link(installation, digest.to)
-        try:
-            self.outbox.send(
-                "", digest.to, compose.compose(installation, digest.to, digest.subject, reply, link=link)
-            )
-        except (Refused, Deferred) as error:
-            log.warning("no digest for <%s>: %s", digest.to, error)
-            if isinstance(error, Deferred):
-                self.tally.deferred += 1
-            elif not digest.site_wide:
-                self.nobody.add(digest.to)
-            return False
-        return True
-
-
-def _batches(owners: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (owners[start : start + BATCH_OWNERS] for start in range(0, len(owners), BATCH_OWNERS))
+        run, since = _Run(installation), min(float(owed or now), now)
+        served = store.bot.digests.served_since(since) | own.keys()
+        counts = {p: n for p, n in run.counts(since).items() if p not in served} if owed else {}
+        counts |= {p: n for p, n in run.counts(now).items() if p in due} if due else {}
+        run.send(counts, to_admins=bool(owed) and ADMINS not in served)
+        for person in due - run.deferred:
+            store.bot.preferences.change(person, last_due=now)
+        if not run.deferred - due and store.shared.texts(OWED).get("") == owed:
+            store.shared.set_text(OWED, "")
+        return run.tally
 
 
 def preview(installation: Installation, only: str | None) -> Iterator[Digest]:
-    """The digests that a run would send now."""
-    owners = _owners(installation, only)
-    for batch in _batches(sorted(owner for owner in owners if compose.is_mailable(installation, owner))):
-        yield from personal(installation, {owner: owners.pop(owner) for owner in batch})
-    yield from ownerless(installation, owners)
+    """The digests that `send_digests` would send now."""
+    run = _Run(installation, only)
+    for batch in _batches(run.counts(time.time())):
+        yield from personal(installation, batch)
+    yield from run.for_admins()[0]
 
 
-def personal(installation: Installation, owners: dict[str, int]) -> list[Digest]:
-    """`owners` says how much news each has. Questions ride along, and never cause a digest."""
-    news, names = installation.store.bot.news, list(owners)
-    questions = news.questions(names, time.time() - QUESTION_DAYS * DAY, QUESTIONS)
-    return [
-        Digest(owner, stories + questions.get(owner, []), max(owners[owner] - len(stories), 0))
-        for owner, stories in news.stories(names, installation.settings.bot.digest_size).items()
-    ]
+@contextmanager
+def _lease(installation: Installation, *, wait: bool = False) -> Iterator[None]:
+    """Be the only sender. A thread renews the lease, so that of a killed run soon lapses."""
+    limits, done = installation.store.bot.limits, threading.Event()
+    deadline = time.monotonic() + (LEASE_SECONDS + 1 if wait else 0)
+    while not limits.claim(LEASE, again_after=LEASE_SECONDS):
+        if time.monotonic() >= deadline:
+            raise Busy("digests are being sent already")
+        time.sleep(0.5)
+
+    def renew() -> None:
+        while not done.wait(LEASE_SECONDS / 6):
+            with suppress(HamgateError):
+                limits.claim(LEASE, again_after=0)
+
+    (renewer := threading.Thread(target=renew, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        renewer.join()
+        limits.give_up(LEASE)
 
 
-def ownerless(installation: Installation, owners: dict[str, int]) -> list[Digest]:
-    size, stories = installation.settings.bot.digest_size, list[Story]()
-    for batch in _batches(list(owners)):
-        found = [story for own in installation.store.bot.news.stories(batch, size).values() for story in own]
-        stories = heapq.nsmallest(size, stories + found, key=lambda story: (story.rank, story.at))
-    unlisted = max(sum(owners.values()) - len(stories), 0)
-    return [
-        Digest(admin, stories, unlisted, site_wide=True) for admin in compose.admins(installation) if stories
-    ]
+def _batches(counts: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    ordered = sorted(counts.items())
+    return (dict(ordered[start : start + BATCH_PEOPLE]) for start in range(0, len(ordered), BATCH_PEOPLE))
 
 
-_HEADINGS = {
-    "chance": "The filter has learned more, and these held messages now look good:",
-    "held": "Held as spam, with the likeliest mistakes first:",
-    "question": "The filter was unsure of this delivered mail. Teach it with `good {0}` or `spam {0}`:",
-}
+class _Run:
+    """One round of digests, with the owners of each mailbox as the mail server has them now."""
 
+    def __init__(self, installation: Installation, only: str | None = None) -> None:
+        self.installation, self.only, self.tally = installation, only, Tally()
+        self.owners = people.owners_of(installation, installation.store.people.with_held_mail())
+        self.refused: set[str] = set()
+        self.deferred: set[str] = set()
+        self._shown: set[str] = set()
 
-def sections(installation: Installation, digest: Digest) -> list[Section]:
-    reader = None if digest.site_wide else digest.to
-    result = [Section("You get this as an admin: its recipients have no digest.")] if digest.site_wide else []
-    for kind, group in groupby(enumerate(digest.stories, 1), lambda pair: pair[1].kind):
-        state = "delivered" if kind == "question" else "held"
-        items = [Item.of(number, story, state, reader) for number, story in group]
-        result.append(Section(_HEADINGS[kind].format(items[0].number), items))
-    if digest.unlisted:
-        result.append(Section(f"{digest.unlisted:,} more will be in later digests. `list` shows them now."))
-    days = installation.settings.retention.quarantine_days
-    advice = "Reply with `release 1`, `why 1`, `allow 1`, `block 1` or `help`."
-    return [*result, Section(f"{advice} Held mail is kept for {days:g} days.")]
+    def counts(self, moment: float) -> dict[str, int]:
+        """How much is new to each person who is to get a digest."""
+        store, settings = self.installation.store.bot, self.installation.settings
+        paused = {person for person, one in store.preferences.of().items() if one.paused_until > time.time()}
+        return {
+            person: count
+            for person, count in store.digests.counts(moment).items()
+            if (person == self.only if self.only else person not in paused) and is_mailable(settings, person)
+        }
+
+    def for_admins(self) -> tuple[list[Digest], int]:
+        settings = self.installation.settings
+        unread = {
+            mailbox
+            for mailbox, own in self.owners.items()
+            if all(person in self.refused or not is_mailable(settings, person) for person in own.people)
+        }
+        if self.only:
+            unread &= {self.only}
+        return for_admins(self.installation, unread) if unread or not self.only else ([], 0)
+
+    def send(self, counts: Mapping[str, int], *, to_admins: bool) -> None:
+        with Outbox(self.installation.settings) as outbox:
+            for batch in _batches(counts):
+                self._send_all(outbox, personal(self.installation, batch))
+            if to_admins or self.refused:
+                digests, messages = self.for_admins()
+                if not self._send_all(outbox, digests) and self.deferred.isdisjoint(d.to for d in digests):
+                    self.tally.unowned = messages
+
+    def _send_all(self, outbox: Outbox, digests: Sequence[Digest]) -> int:
+        """Return how many the next hop took."""
+        store, before = self.installation.store.bot, self.tally.digests
+        pages = [Page.new(d.to, [entry.id for entry in d.entries], site_wide=d.site_wide) for d in digests]
+        store.pages.add([page._replace(is_sent=False) for page in pages])
+        for digest, page in zip(digests, pages, strict=True):
+            if self._deliver(outbox, digest, page):
+                store.digests.record_sent(page.id, digest.entries)
+                self._shown.update(entry.id for entry in digest.held)
+                self.tally.digests, self.tally.messages = self.tally.digests + 1, len(self._shown)
+        return self.tally.digests - before
+
+    def _deliver(self, outbox: Outbox, digest: Digest, page: Page) -> bool:
+        raw = compose(self.installation, digest.to, digest.subject, digest.reply(self.installation, page.id))
+        try:
+            outbox.send("", digest.to, raw)
+        except (Refused, Deferred) as error:
+            log.warning("no digest for <%s>: %s", digest.to, error)
+            (self.deferred if isinstance(error, Deferred) else self.refused).add(digest.to)
+            self.tally.deferred += isinstance(error, Deferred)
+            return False
+        return True

@@ -1,9 +1,13 @@
 """Mail a new link to a person whose link to their own page has expired."""
 
-from hamgate.daemon.actions import links, preferences, tokens
-from hamgate.daemon.bot import compose
+import hashlib
+
+from hamgate.daemon.actions import links, preferences
+from hamgate.daemon.bot.compose import queue_mail
+from hamgate.daemon.bot.recipients import is_mailable
 from hamgate.daemon.bot.reply import Reply, Section
 from hamgate.daemon.installation import Installation
+from hamgate.daemon.store.bot_conversations import Page
 
 AGAIN_AFTER_SECONDS = 600
 
@@ -13,13 +17,14 @@ def mail_fresh_link(installation: Installation, token: str) -> bool:
 
     The token may have expired, but we must have signed it. The link goes only to its owner's mailbox.
     """
-    owner = tokens.verify(installation, token, links.PERSONAL, even_expired=True)
-    link = owner and compose.is_mailable(installation, owner) and links.personal_link(installation, owner)
-    if not (owner and link):
+    person = links.person_for(installation, token, even_expired=True)
+    if not (
+        person and is_mailable(installation.settings, person) and links.personal_link(installation, person)
+    ):
         return False
-    if installation.store.bot.turns.take(f"link:{owner}", again_after=AGAIN_AFTER_SECONDS):
-        _ = preferences.language_of(installation, owner)
-        reply = Reply([Section(_("Here is the new link that you asked for."))], "0" * 16)
-        raw = compose.compose(installation, owner, _("Your held mail on the web"), reply, link=link)
-        installation.store.bot.unsent.add("mail", owner, raw)
+    name = f"link:{hashlib.sha256(person.encode()).hexdigest()[:32]}"
+    if installation.store.bot.limits.claim(name, again_after=AGAIN_AFTER_SECONDS):
+        _ = preferences.language_of(installation, person)
+        reply = Reply([Section(_("This is the new link that you asked for."))], _, Page.new(person).id)
+        queue_mail(installation, person, _("Your held mail on the web"), reply)
     return True

@@ -2,25 +2,22 @@
 
 import re
 
-from hamgate.daemon.actions import labels
+from hamgate.daemon.actions import labels, messages, people
+from hamgate.daemon.bot.body import Body
 from hamgate.daemon.bot.commands import Command
-from hamgate.daemon.bot.parts import Body
+from hamgate.daemon.bot.context import Context, Declined
 from hamgate.daemon.bot.reply import title_of
-from hamgate.daemon.bot.turn import Turn
-from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.core.text import counted
+from hamgate.daemon.core.language import N_
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.store.history import Event
 from hamgate.features import Mail, excerpt
 
 MAX_ATTACHED, MAX_CHOICES = 500, 10
-HOW = (
-    "Please forward it as an attachment. Gmail: More, Forward as attachment. Outlook and Apple Mail: "
-    "Forward as Attachment. Thunderbird: Message, Forward As, Attachment."
-)
-_FROM_LINE = re.compile(r"(?im)^[> *]*+(?:from|von|de|da|van|från|fra|od)[ \xa0]?:(.{0,400})")
+_HEAD_CHARACTERS, _MOST_ADDRESSES, _MOST_CANDIDATES = 3000, 5, 200
+_HOW = N_("Please forward it as an attachment: your mail program calls that “Forward as attachment”.")
 _ADDRESS = re.compile(r"(?<![\w.+='-])[\w.+='-]++@[\w.-]++")
-_FORWARD_MARK = re.compile(r"(?i)^\s*+\[?(?:fwd?|wg|tr|rv|enc|vs|vb|pd|i|doorst) ?:\s*+")
+_PREFIXES = r"(?>\[?[^\W\d]{1,12} ?[:：] ?|\[[^\]]*+\] ?)*+"
+"""What mail programs and filters put before a subject in any language, such as "Fwd: " and "[SPAM] "."""
 
 
 def read_report(kind: str, mail: Mail, body: Body) -> Command:
@@ -29,62 +26,85 @@ def read_report(kind: str, mail: Mail, body: Body) -> Command:
         return Command("too much")
     if body.attached:
         return Command("report", (kind,), tuple(map(excerpt, body.attached)))
-    named = (
-        f"{mail.header('References')} {mail.header('In-Reply-To')} {mail.header('X-Forwarded-Message-Id')}"
-    )
+    named = " ".join(map(mail.header, ("References", "In-Reply-To", "X-Forwarded-Message-Id")))
     message_id = "".join(re.findall(r"<[^<>\s]++>", named)[-1:])
-    line = _FROM_LINE.search(mail.text)
-    author = "".join(_ADDRESS.findall(line[1])[-1:]).lower() if line else ""
-    return Command("forwarded", (kind, message_id, author, _FORWARD_MARK.sub("", mail.own_subject)))
+    return Command("forwarded", (kind, message_id, _folded(mail.text[:_HEAD_CHARACTERS]), mail.own_subject))
 
 
-def _name(kind: str) -> str:
-    return "spam" if kind == "spam" else "good mail"
-
-
-def report(turn: Turn, command: Command) -> None:
-    [kind], owner = command.words, turn.owner or ""
+def report(context: Context, command: Command) -> None:
+    _, [kind], owner = context.language, command.words, context.owner or ""
     lessons = [Lesson(raw, kind == "spam", owner=owner) for raw in command.attached]
-    taught = turn.installation.learn(lessons, owner, sync=False)
-    turn.learned(taught.ids)
-    lines = [f"Thank you. The filter has learned from {counted(taught.new, 'message')} of {_name(kind)}."]
+    taught = context.installation.learn(lessons, owner, sync=False)
+    context.learned(taught.ids)
+    text = _.ngettext(
+        "Thank you. The filter has learned from {count} message.",
+        "Thank you. The filter has learned from {count} messages.",
+        taught.new,
+    )
     if rest := taught.read - taught.new:
-        lines.append(
-            f"I passed over {counted(rest, 'message')} that it already knew, or that I wrote myself."
-        )
-    turn.say(" ".join(lines))
+        text += " " + _("I passed over {count} that it already knew, or that I wrote myself.", count=rest)
+    context.say(text)
 
 
-def forwarded(turn: Turn, command: Command) -> None:
+def forwarded(context: Context, command: Command) -> None:
     """An inline forward has lost its headers, so the filter learns from its own copy of the original."""
-    kind, *clues = command.words
-    found = _originals(turn, *clues)
+    _, (kind, *clues) = context.language, command.words
+    found, is_certain = _originals(context, *clues)
     if not found:
-        return turn.say(f"I could not tell which message that was. {HOW}")
-    if len(found) > 1:
-        choices = [(event, event.outcome) for event in found[:MAX_CHOICES]]
-        return turn.show(f"That matches several messages. Say which, as in `{kind} 1`.", choices)
-    if not turn.installation.store.history.copy(found[0].id) and found[0].outcome != "held":
-        raise HamgateError(f"I no longer have the original of {title_of(found[0])}. {HOW}")
-    turn.learned(labels.label(turn.installation, found[0].id, kind == "spam", owner=turn.owner, sync=False))
-    return turn.say(f"Thank you. The filter has learned that {title_of(found[0])} is {_name(kind)}.")
+        raise Declined(f"{_('I could not tell which message that was.')} {_(_HOW)}")
+    if not is_certain:
+        example = _("spam {number}", number=1) if kind == "spam" else _("good {number}", number=1)
+        context.show(
+            _("Which message do you mean? Say it as in `{command}`.", command=example), found[:MAX_CHOICES]
+        )
+        return
+    title = title_of(found[0], _)
+    if messages.find(context.installation, found[0].id, owner=context.owner).raw is None:
+        raise Declined(f"{_('I no longer have the original of {title}.', title=title)} {_(_HOW)}")
+    spam = kind == "spam"
+    context.learned(labels.label(context.installation, found[0].id, spam, owner=context.owner, sync=False))
+    if spam:
+        context.say(_("Thank you. The filter now knows that {title} is spam.", title=title))
+    else:
+        context.say(_("Thank you. The filter now knows that {title} is good mail.", title=title))
 
 
-def _originals(turn: Turn, message_id: str, author: str, subject: str) -> list[Event]:
-    """Some programs name the thread's previous message rather than this one, so the author must agree."""
+def _originals(context: Context, message_id: str, text: str, subject: str) -> tuple[list[Event], bool]:
+    """The messages that may have been forwarded, and whether there is no doubt.
 
-    def search(text: str, **fields: str) -> list[Event]:
-        events = turn.installation.store.history.search(text, owner=turn.owner, limit=200, offset=0, **fields)
-        return [e for e in events if e.outcome != "deferred" and author in ("", e.from_address)]
+    Labels such as "From:" differ by program and language, so they are not read. The original is the
+    message in the person's history whose author and subject the forward repeats.
+    """
+    people.catch_up(context.installation)
+    addresses = [address.rstrip(".") for address in _ADDRESS.findall(text)]
+    searches = [{"text": message_id}, {"subject": _bare(subject)}]
+    searches += [{"sender": one} for one in list(dict.fromkeys(addresses))[:_MOST_ADDRESSES]]
+    history, candidates = context.installation.store.history, dict[str, Event]()
+    for fields in searches:
+        if any(fields.values()):
+            events = history.search(
+                owner=context.owner, since=None, limit=_MOST_CANDIDATES, offset=0, **fields
+            )
+            candidates |= {event.id: event for event in events if event.outcome != "deferred"}
+    by_address = [e for e in candidates.values() if e.from_address and _names(text, e.from_address)]
+    by_author = by_address or [e for e in candidates.values() if e.from_name and _names(text, e.from_name)]
+    # Some programs name the thread's previous message instead of this one, so the author must agree.
+    named = [e for e in (by_author if addresses else candidates.values()) if e.message_id == message_id != ""]
+    titled = [e for e in candidates.values() if _bare(e.subject) == _bare(subject) != ""]
+    quoted = [e for e in by_author if _bare(e.subject) and _names(text, _bare(e.subject))]
+    if found := named or [event for event in titled if event in by_author]:
+        return found, len(found) == 1
+    return quoted or titled, len(quoted) == 1 and bool(by_address)
 
-    found = [e for e in search(message_id) if e.message_id == message_id] if message_id else []
-    if not found and author:
-        found = [e for e in search("", sender=author, subject=subject) if _same(e.subject, subject)]
-    return list({event.id: event for event in found}.values())
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
-def _same(original: str, forwarded: str) -> bool:
-    """A forward's subject may have lost a leading "Re:", or a filter's tag."""
-    whole, part = (" ".join(text.casefold().split()) for text in (original, forwarded))
-    lost = whole.removesuffix(part)
-    return whole.endswith(part) and re.fullmatch(r"(?:\w{1,4}: ?|\[[^\]]*\] ?)*", lost) is not None
+def _bare(subject: str) -> str:
+    text = _folded(subject)
+    return re.sub(f"^{_PREFIXES}", "", text).strip("[] ") or text
+
+
+def _names(text: str, name: str) -> bool:
+    return re.search(rf"(?<![\w.+-]){re.escape(_folded(name))}", text) is not None

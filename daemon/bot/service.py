@@ -1,4 +1,4 @@
-"""The bot's place in the daemon."""
+"""The bot's work in the daemon: its scheduled jobs, and the step that reads and sends its mail."""
 
 import logging
 import time
@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 
 from hamgate.daemon.actions.jobs import Job
-from hamgate.daemon.bot import alerts, letters, post
-from hamgate.daemon.bot.chances import rescore_if_retrained
-from hamgate.daemon.bot.digests import Busy, Tally, send_digests, send_owed
+from hamgate.daemon.bot import alerts, letters, outbox
+from hamgate.daemon.bot.digests import Busy, Tally, send_owed, send_scheduled
+from hamgate.daemon.bot.rescore import rescore_if_retrained
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.database import StoreError
 from hamgate.daemon.store.inbox import Letter
@@ -17,16 +17,16 @@ from hamgate.daemon.store.inbox import Letter
 log = logging.getLogger(__name__)
 
 DAY = 86400
-LETTERS_A_STEP = 20
+LETTERS_PER_STEP = 20
 
 
 def jobs(installation: Installation) -> list[Job]:
     schedule = installation.settings.bot.digest_schedule if installation.settings.domains else None
     return [
-        Job("digests", schedule, partial(_digests, send_digests)),
+        Job("digests", schedule, partial(_digests, send_scheduled)),
         Job("owed digests", schedule and "@every 5m", partial(_digests, send_owed)),
         Job("watch", "@every 5m", alerts.watch),
-        Job("expire conversations", "@every 1h", expire),
+        Job("expire conversations", "@every 1h", expire, deletes=True),
     ]
 
 
@@ -47,15 +47,15 @@ def expire(installation: Installation) -> None:
 
 
 def step(installation: Installation) -> None:
-    """Called in a thread, a few times a second."""
-    if not installation.settings.domains and not post.webhooks(installation):
+    """Answer waiting letters and send what is queued. This is called in a thread, a few times a second."""
+    if not installation.settings.domains and not outbox.webhooks(installation.settings):
         return
-    for _ in range(LETTERS_A_STEP):
+    for _ in range(LETTERS_PER_STEP):
         if not (letter := installation.store.inbox.take()):
             break
         _read(installation, letter)
     alerts.queue_for_chat(installation)
-    post.send_due(installation)
+    outbox.send_due(installation)
 
 
 def _read(installation: Installation, letter: Letter) -> None:

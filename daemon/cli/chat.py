@@ -1,4 +1,4 @@
-"""`hamgate chat` and `hamgate digest`."""
+"""The commands `hamgate chat` and `hamgate digest`."""
 
 import dataclasses
 import sys
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 
 def _owner(installation: "Installation", address: str) -> str:
-    if "@" not in address:
-        fail(f"expected an address, such as ann@example.com, not {address}")
-    return installation.policy.owner(address.strip("<> "))
+    """The person whom an address stands for, or else its mailbox, such as a shared one."""
+    from hamgate.daemon.actions import people
+
+    address = people.checked_address(address)
+    return people.person_of(installation, address) or installation.policy.owner(address)
 
 
 def chat(
@@ -30,9 +32,9 @@ def chat(
     json: JsonOption = False,
 ) -> None:
     """Talk to the bot: list, release 2, why 3, block example.com, undo, help."""
+    from hamgate.daemon.bot.context import Speaker
     from hamgate.daemon.bot.conversation import converse
     from hamgate.daemon.bot.render import as_text
-    from hamgate.daemon.bot.turn import Speaker
 
     installation = open_installation(config, existing=True)
     owner = None if person is None else _owner(installation, person)
@@ -41,9 +43,9 @@ def chat(
         installation.config.reload()
         reply = converse(installation, speaker, line.encode(errors="replace").decode())
         if json:
-            emit({"text": as_text(reply.sections), **reply.record()})
+            emit({"text": as_text(reply), **reply.record()})
         else:
-            print(many_lines(as_text(reply.sections)))
+            print(many_lines(as_text(reply)))
         sys.stdout.flush()
 
 
@@ -66,7 +68,7 @@ def digest(
 ) -> None:
     """Send the digests now, to those who have something new."""
     from hamgate.daemon.bot import digests
-    from hamgate.daemon.bot.chances import rescore_if_retrained
+    from hamgate.daemon.bot.rescore import rescore_if_retrained
 
     installation = open_installation(config, existing=True)
     if not installation.settings.domains:
@@ -75,7 +77,7 @@ def digest(
     rescore_if_retrained(installation)
     if dry_run:
         return _preview(installation, only, json)
-    tally = digests.send_digests(installation, only=only)
+    tally = digests.send_digests(installation, only=only, wait=True)
     if json:
         emit(dataclasses.asdict(tally))
     else:
@@ -92,7 +94,7 @@ def _preview(installation: "Installation", only: str | None, json: bool) -> None
     from hamgate.daemon.bot.render import as_text
 
     for one in digests.preview(installation, only):
-        text = as_text(digests.sections(installation, one))
+        text = as_text(one.reply(installation))
         if json:
             emit({"to": one.to, "subject": one.subject, "text": text})
         else:

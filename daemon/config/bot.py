@@ -36,6 +36,8 @@ Users = Annotated[tuple[str, ...], Listed]
 
 
 class Slack(Section):
+    """Admin commands and alerts in Slack."""
+
     signing_secret: Secret | None = Field(default=None, repr=False)
     """Turns on the slash command at /chat/slack on web.listen."""
     users: Users = ()
@@ -45,6 +47,8 @@ class Slack(Section):
 
 
 class Mattermost(Section):
+    """Admin commands and alerts in Mattermost."""
+
     token: Secret | None = Field(default=None, repr=False)
     """Turns on the slash command at /chat/mattermost on web.listen."""
     users: Users = ()
@@ -54,6 +58,8 @@ class Mattermost(Section):
 
 
 class BotSettings(Section):
+    """Digests, and the commands that people send by mail or in chat."""
+
     address: Mailbox = "hamgate"
     """Sends digests and takes commands. A bare name stands for that name at each of `domains`."""
     spam_address: Mailbox = "hamgate-spam"
@@ -73,8 +79,8 @@ class BotSettings(Section):
     token_days: Annotated[float, Field(gt=0, le=365)] = 14
     """How long a reply to the bot's mail is obeyed without confirmation."""
     trust_authenticated: bool = True
-    """Obey mail whose From domain is authenticated. Turn it off if your server lets people send under a
-    colleague's address."""
+    """Obey mail from a person who logged in to your mail server, which the milter reports. Without this, only
+    replies to the bot's own mail are obeyed unconfirmed."""
     slack: Slack = typed({})
     mattermost: Mattermost = typed({})
 

@@ -57,8 +57,11 @@ class Language:
         return f"{_format_day(self.code, moment.toordinal())}, {moment:%H:%M}"
 
     def percent(self, probability: float) -> str:
-        text = percent(probability)
-        return text if self.code == "en" else text.replace(".", ",").replace("%", "\xa0%")
+        return self.localised(percent(probability))
+
+    def localised(self, percentage: str) -> str:
+        """German, French and Spanish all write 99.5% as 99,5 %."""
+        return percentage if self.code == "en" else percentage.replace(".", ",").replace("%", "\xa0%")
 
 
 @cache

@@ -12,6 +12,8 @@ CLAIM_SECONDS = 120
 
 
 class Letter(NamedTuple):
+    """A message to one of the bot's addresses, with its envelope."""
+
     id: str
     at: float
     sender: str
@@ -22,18 +24,20 @@ class Letter(NamedTuple):
 
 
 class Inbox:
+    """The queue of letters. Each goes to one caller on one node at a time."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, letter: Letter) -> None:
-        """On disk when it returns. A retry that finds its letter still waiting adds nothing."""
+        """The letter is on disk when this returns. A retry that finds it still waiting adds nothing."""
         insert = self._db.insert(inbox).values(**letter._asdict(), claimed_at=0)
         with self._db.write() as connection:
             connection.execute(insert.on_conflict_do_nothing())
 
     def take(self) -> Letter | None:
         """Claim the oldest letter. Unless it is `done` in time, it is handed out again."""
-        free = inbox.c.claimed_at < time.time() - CLAIM_SECONDS
+        free = sa.func.abs(inbox.c.claimed_at - time.time()) > CLAIM_SECONDS  # The clock may be set back.
         with self._db.read() as connection:
             name = connection.scalar(sa.select(inbox.c.id).where(free).order_by(inbox.c.at).limit(1))
         if name is None:

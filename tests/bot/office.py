@@ -11,7 +11,7 @@ from hamgate.daemon.bot import service
 from hamgate.daemon.bot.conversation import converse
 from hamgate.daemon.bot.digests import send_digests
 from hamgate.daemon.bot.render import as_text
-from hamgate.daemon.bot.turn import Speaker
+from hamgate.daemon.bot.context import Speaker
 from hamgate.daemon.core.disposition import Outcome
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.learning.samples import OWN_HEADER
@@ -98,10 +98,10 @@ class Office:
         send_digests(self.installation)
         return next(iter(from_bot(self.hop, to)[before:]), None)
 
-    def post(self, raw, to=BOT, sender=BOB):
+    def post(self, raw, to=BOT, sender=BOB, login=""):
         """Hands the bot a letter. Returns all that the bot itself then wrote, to anyone."""
         before = len(self.hop.messages)
-        self.store.inbox.add(Letter(str(next(_numbers)), time.time(), sender, to, raw))
+        self.store.inbox.add(Letter(str(next(_numbers)), time.time(), sender, to, raw, login))
         service.step(self.installation)
         assert [alert for alert in self.store.alerts.since(0) if alert.kind == "bot"] == []
         return [
@@ -114,9 +114,7 @@ class Office:
 
     def say(self, text, owner=BOB):
         """In the terminal; with no owner, as the admin."""
-        return as_text(
-            converse(self.installation, Speaker(owner or "terminal", owner, not owner), text).sections
-        )
+        return as_text(converse(self.installation, Speaker(owner or "terminal", owner, not owner), text))
 
     def subjects(self, owner=BOB):
         return sorted(row.subject for row in self.daemon.held(owner=owner))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hamgate.daemon.bot.command import READ_ONLY
+from hamgate.daemon.bot.commands import READ_ONLY
 from hamgate.daemon.bot.understanding.references import Listed, Situation
 from hamgate.daemon.bot.understanding.requests import understand
 from hamgate.daemon.bot.understanding.tokens import tokenize
@@ -29,11 +29,16 @@ def effects(verb, words):
     """A command as (verb, object) pairs. Calling held mail good releases it."""
     if verb == "find":
         tokens = [token for word in words for token in tokenize(word)]
-        fits = [Situation(DIGEST).described_by(token) if not token.text.isdecimal() else [token.text] for token in tokens]
+        fits = [
+            Situation(DIGEST).described_by(token) if not token.text.isdecimal() else [token.text]
+            for token in tokens
+        ]
         return {("find", number) for numbers in fits for number in numbers}
     verb = "release" if verb == "ham" else verb
     numbers = {message.sender.split()[-1]: number for number, message in zip(EVERY, DIGEST, strict=True)}
-    return {(verb, numbers.get(word, word)) for word in (EVERY if list(words) == ["all"] else words)} or {(verb, "")}
+    return {(verb, numbers.get(word, word)) for word in (EVERY if list(words) == ["all"] else words)} or {
+        (verb, "")
+    }
 
 
 def judge(text, expected):

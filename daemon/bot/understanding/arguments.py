@@ -2,16 +2,18 @@
 
 import re
 
-from hamgate.daemon.bot.command import Command
+from hamgate.daemon.bot.commands import Command
 from hamgate.daemon.bot.understanding.clauses import Clause
 from hamgate.daemon.bot.understanding.references import DESCRIPTIONS
 from hamgate.daemon.bot.understanding.tokens import Token
 from hamgate.daemon.core.language import LANGUAGES
 
-_FIND = re.compile(r"(?>(?:please|can you|could you),? )*+(?:find|search(?: for)?) (.+?)(?:,? please)?[.?! ]*")
+_FIND = re.compile(
+    r"(?>(?:please|can you|could you),? )*+(?:find|search(?: for)?) (.+?)(?:,? please)?[.?! ]*"
+)
 _THRESHOLD = re.compile(
     r"(?:please )?(?:set )?(?:the )?(?:(tag|quarantine|reject) )?thresholds?:? "
-    r"(?:(tag|quarantine|reject) )?(?:to |= ?)?(\d*+[.,]?\d++ ?%?|off)(?: please)?[.! ]*"
+    r"(?:(tag|quarantine|reject) )?(?:to |= ?)?((?:\d*+[.,])?\d++ ?%?|off)(?: please)?[.! ]*"
 )
 _LANGUAGE = re.compile(rf"(?:language|sprache|langue|idioma):? ({'|'.join(LANGUAGES)})[.! ]*")
 _RULE = re.compile(r"(?is)\s*+(?:(?:remove|delete) rule (\S.*)|(?:add )?rule:?\s++(\{.*\}|-? ?name:.*))")

@@ -39,7 +39,9 @@ class Classifier:
             self._weights, self._bias = stored["weights"], stored["bias"]
             texts = bytes(stored["words"]).decode().split("\n")
             self.source_digest = str(stored["source_digest"])
-        self.words = {intent: frozenset(text.split()) for intent, text in zip(self.intents, texts, strict=True)}
+        self.words = {
+            intent: frozenset(text.split()) for intent, text in zip(self.intents, texts, strict=True)
+        }
         self.vocabulary = frozenset().union(*self.words.values(), lexicon().neutral, lexicon().commands)
         self._by_start: dict[str, list[str]] = defaultdict(list)
         for word in sorted(self.vocabulary):

@@ -11,7 +11,9 @@ from hamgate.daemon.bot.understanding.references import DESCRIPTIONS, JOINS, NAM
 from hamgate.daemon.bot.understanding.tokens import Token
 
 _LEFT_OUT = frozenset(["<courtesy>", "<article>", "<message>", "<messages>", "<request>"])
-_BOUNDARIES = frozenset(["<comma>", "<and>", "<or>", "<but>", "<then>", "<greeting>", "<thanks>", "<sign_off>"])
+_BOUNDARIES = frozenset(
+    ["<comma>", "<and>", "<or>", "<but>", "<then>", "<greeting>", "<thanks>", "<sign_off>"]
+)
 _LONGEST_FIRST_HALF = 7
 _NOUNS = ("<message>", "<messages>")
 
@@ -46,7 +48,7 @@ class Clause:
 
 
 def clauses(tokens: Sequence[Token], identify: Callable[[Token, Token | None], Token]) -> list[Clause]:
-    """`identify` turns a word into a known word, a <description> of a message, or "*", given the token before."""
+    """Given a word and the token before it, `identify` returns a known word, a <description> or "*"."""
     tokens = list(tokens)
     for index, token in enumerate(tokens):
         if token.is_word:

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from hamgate.daemon.bot.command import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
 from hamgate.daemon.bot.understanding.classifier import classifier, nearest_command
 from hamgate.daemon.bot.understanding.clauses import Clause
 from hamgate.daemon.bot.understanding.lexicon import lexicon
@@ -45,7 +45,7 @@ def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
         return Intent(verb)
     verb, probability = _likeliest(masked)
     if "<not>" in masked and verb not in READ_ONLY | {"no"}:
-        # The negation must be what makes the meaning: "never hold it" asks for something, "never allow it" not.
+        # The negation must make the meaning: "never hold it" is a request, but "never allow it" is none.
         plain = _likeliest([word for word in masked if word != "<not>"])[0]
         asks = verb in _SAID_BY_NEGATION and plain not in (verb, _ALIKE.get(verb)) and probability >= SURE
         return Intent(verb) if asks else Intent(negates=plain)
@@ -60,7 +60,11 @@ def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
         return Intent()
     sure = probability >= SURE and not strange and "<question>" not in masked
     if verb == "allow":  # "Let it through" is about one message, unless a word says that it is for good.
-        lasting = (word not in classifier().words["release"] or word in lexicon().commands for word in masked if word != "@")
+        lasting = (
+            word not in classifier().words["release"] or word in lexicon().commands
+            for word in masked
+            if word != "@"
+        )
         sure &= any(lasting)
     return Intent(verb, Certainty.SURE if sure else Certainty.UNSURE)
 

@@ -1,10 +1,10 @@
 """Read one sentence: give each clause its intent and its messages, and note what casts doubt on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from hamgate.daemon.bot.command import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY
 from hamgate.daemon.bot.understanding.classifier import classifier
 from hamgate.daemon.bot.understanding.clauses import Clause, clauses, list_split, splits
 from hamgate.daemon.bot.understanding.intents import Certainty, Intent, intent_of
@@ -62,10 +62,12 @@ def read_sentence(tokens: Sequence[Token], situation: Situation, earlier: Sequen
 
 
 def _identify(situation: Situation, token: Token, previous: Token | None) -> Token:
-    """A known word never begins a description, so a spammer's subject cannot capture the words of a command."""
+    """A known word never begins a description, so a spammer's subject cannot capture a command's words."""
     if token.symbol in classifier().vocabulary:
         goes_on = previous and previous.symbol == "<description>" and token.symbol not in lexicon().commands
-        if not (previous and goes_on and {*situation.described_by(previous)} & {*situation.described_by(token)}):
+        if not (
+            previous and goes_on and {*situation.described_by(previous)} & {*situation.described_by(token)}
+        ):
             return token
     if len(token.text) >= _SHORTEST_DESCRIPTION and situation.described_by(token):
         return token._replace(symbol="<description>")
@@ -81,9 +83,13 @@ def _read_clause(clause: Clause, polite: bool) -> list[Reading]:
     is_single = whole.intent.certainty and (len(clause.phrases) < 2 or whole.verb in READ_ONLY)
     if not is_single and whole.unknown_words <= _MOST_UNKNOWN_TO_SPLIT:
         for first, second in splits(clause):
-            if (first.phrases or first.masked in (["yes"], ["ja"], ["oui"], ["<yes>"])) and _stands_alone(second):
-                if (intent := intent_of(first, polite=polite)).certainty:
-                    return [Reading(first, intent), *_read_clause(second, polite)]
+            is_complete = first.phrases or first.masked in (["yes"], ["ja"], ["oui"], ["<yes>"])
+            if (
+                is_complete
+                and _stands_alone(second)
+                and (intent := intent_of(first, polite=polite)).certainty
+            ):
+                return [Reading(first, intent), *_read_clause(second, polite)]
     return [whole]
 
 
@@ -156,7 +162,9 @@ def _spread_doubt(readings: Sequence[Reading], polite: bool) -> None:
         if "<not>" in masked and reading.verb not in READ_ONLY:
             negated = True
             is_answer = len(masked) == 1 and reading.clause.tokens[0].text in _ANSWERS
-            hedged |= not (reading.clause.phrases or reading.unknown_words or is_answer)  # "Do not, ever, ..."
+            hedged |= not (
+                reading.clause.phrases or reading.unknown_words or is_answer
+            )  # "Do not, ever, ..."
     if is_question and readings[-1].verb not in READ_ONLY:
         for reading in readings:
             reading.in_doubt = True

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from hamgate.daemon.bot.command import MAX_TARGETS, Command
+from hamgate.daemon.bot.commands import MAX_TARGETS, Command
 from hamgate.daemon.bot.understanding.lexicon import fold, lexicon
 from hamgate.daemon.bot.understanding.tokens import Token
 

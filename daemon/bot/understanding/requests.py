@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from hamgate.daemon.bot.command import (
+from hamgate.daemon.bot.commands import (
     ABOUT_MESSAGES,
     ABOUT_SENDERS,
     MAX_CHARACTERS,
@@ -50,7 +50,10 @@ def _with_numbers_for_subjects(text: str, situation: Situation) -> str:
     for number, subject in enumerate(subjects, 1):
         if " " in subject and subject in lower and subjects.count(subject) == 1:
             tokens = tokenize(subject)
-            if any(t.symbol == "<topic>" or (t.is_word and t.symbol not in classifier().vocabulary) for t in tokens):
+            if any(
+                t.symbol == "<topic>" or (t.is_word and t.symbol not in classifier().vocabulary)
+                for t in tokens
+            ):
                 text = re.sub(rf"(?i)(?<!\w){re.escape(subject)}(?!\w)", f"{number}", text)
     return text
 
@@ -77,7 +80,9 @@ class _Message:
             start = len(self.found)
             for sentence in sentences(paragraph):
                 tokens = tokenize(sentence)
-                if (number or len(tokens) >= _SHORTEST_DISCLAIMER) and any(t.symbol == "<disclaimer>" for t in tokens):
+                if (number or len(tokens) >= _SHORTEST_DISCLAIMER) and any(
+                    t.symbol == "<disclaimer>" for t in tokens
+                ):
                     del self.found[start if number else len(self.found) :]
                     return
                 self.length += len(sentence)
@@ -226,7 +231,9 @@ def _merged(commands: list[Command]) -> list[Command]:
         twins = [
             other
             for other in kept
-            if command.words and (same.get(other.verb, other.verb), other.words) == (same.get(command.verb, command.verb), command.words)
+            if command.words
+            and (same.get(other.verb, other.verb), other.words)
+            == (same.get(command.verb, command.verb), command.words)
         ]
         if not twins:
             kept.append(command)
@@ -245,6 +252,8 @@ def _answered(commands: list[Command], situation: Situation) -> list[Command]:
         return others
     asked = {(command.verb, command.words) for command in situation.pending}
     repeats = [command for command in others if (command.verb, command.words) in asked]
-    if answers[0].verb == "yes" and any(command.verb == one.verb for command in others for one in situation.pending if command not in repeats):
+    if answers[0].verb == "yes" and any(
+        command.verb == one.verb for command in others for one in situation.pending if command not in repeats
+    ):
         return others  # "Yes, delete 2" does not agree to deleting 3.
     return [*answers, *(command for command in others if command not in repeats)]

@@ -11,13 +11,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hamgate.daemon.bot.command import ABOUT_MESSAGES, ABOUT_SENDERS
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS
 from hamgate.daemon.bot.understanding.classifier import SLOTS, WEIGHT_STEP, WEIGHTS, slots_of
 from hamgate.daemon.bot.understanding.clauses import clauses
 from hamgate.daemon.bot.understanding.lexicon import PHRASES, expand, lexicon, read_languages
 from hamgate.daemon.bot.understanding.tokens import Token, tokenize
 
-EXAMPLES_A_LINE = 70
+EXAMPLES_PER_LINE = 70
 REGULARISATION = 60.0
 _UNBLOCK = re.compile("unblock|entsperr|debloq|desbloq")  # It releases a message, but unlists an address.
 _STAND_INS = {"#": "1", "@": "pal@example.org", "*": "unknownword"}
@@ -63,8 +63,8 @@ def examples() -> tuple[list[tuple[tuple[str, ...], str]], dict[str, set[str]]]:
                 every = sorted({tuple(masked) for phrase in expand(line) if (masked := _masked(phrase))})
                 words[intent].update(word for masked in every for word in masked)
                 short = [masked for masked in every if len(masked) <= 2]
-                for masked in short * 2 + rng.sample(every, min(len(every), EXAMPLES_A_LINE)):
-                    found += [(tuple(v), intent) for v in _variants(list(masked), intent, neutral, rng) if v]
+                for clause in short * 2 + rng.sample(every, min(len(every), EXAMPLES_PER_LINE)):
+                    found += [(tuple(v), intent) for v in _variants(list(clause), intent, neutral, rng) if v]
     return found, words
 
 

@@ -1,4 +1,4 @@
-"""Keep each person's language and digest schedule."""
+"""Keep each person's language and digest schedule, and what each of the bot's answers was about."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,3 +16,5 @@ def upgrade() -> None:
         sa.Column("paused_until", sa.Double(), nullable=False),
         sa.Column("last_due", sa.Double(), nullable=False),
     )
+    op.add_column("bot_pages", sa.Column("focus", sa.Text(), nullable=False, server_default=""))
+    op.add_column("bot_pages", sa.Column("is_sent", sa.Boolean(), nullable=False, server_default=sa.true()))

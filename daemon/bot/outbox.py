@@ -7,10 +7,11 @@ import urllib.error
 import urllib.request
 from http.client import HTTPException
 
+from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.relay.outbox import Outbox, Refused
-from hamgate.daemon.store.bot import Parcel
+from hamgate.daemon.store.bot_outbox import Outgoing
 
 log = logging.getLogger(__name__)
 
@@ -19,29 +20,31 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 900
 
 
 def send_due(installation: Installation) -> None:
-    unsent = installation.store.bot.unsent
-    while parcel := unsent.take():
+    queue = installation.store.bot.outbox
+    while message := queue.take():
         try:
-            _send(installation, parcel)
+            _send(installation, message)
         except Refused as error:
-            log.warning("gave up on a message by %s: %s", parcel.channel, error)
+            log.warning("gave up on a message by %s: %s", message.channel, error)
         except HamgateError as error:
-            log.warning("a message by %s will be tried again: %s", parcel.channel, error)
-            unsent.put_off(parcel, min(FIRST_RETRY_SECONDS + time.time() - parcel.at, LAST_RETRY_SECONDS))
+            log.warning("a message by %s will be tried again: %s", message.channel, error)
+            queue.put_off(
+                message, min(FIRST_RETRY_SECONDS + abs(time.time() - message.at), LAST_RETRY_SECONDS)
+            )
             return
-        unsent.done(parcel)
+        queue.done(message)
 
 
-def _send(installation: Installation, parcel: Parcel) -> None:
-    if parcel.channel == "mail":
+def _send(installation: Installation, message: Outgoing) -> None:
+    if message.channel == "mail":
         with Outbox(installation.settings) as outbox:
-            outbox.send("", parcel.owner, parcel.body)
-    elif url := webhooks(installation).get(parcel.channel):
-        post_json(url, json.loads(parcel.body))
+            outbox.send("", message.owner, message.body)
+    elif url := webhooks(installation.settings).get(message.channel):
+        post_json(url, json.loads(message.body))
 
 
-def webhooks(installation: Installation) -> dict[str, str]:
-    bot = installation.settings.bot
+def webhooks(settings: Settings) -> dict[str, str]:
+    bot = settings.bot
     urls = {"slack": bot.slack.webhook, "mattermost": bot.mattermost.webhook}
     return {name: url for name, url in urls.items() if url}
 
