@@ -220,8 +220,8 @@ bot:
   digest_size: 200
   # How long a reply to the bot's mail is obeyed without confirmation.
   token_days: 14
-  # Obey mail whose From domain is authenticated. Turn it off if your server lets people send under
-  # a colleague's address.
+  # Obey mail from a person who logged in to your mail server, which the milter reports. Without
+  # this, only replies to the bot's own mail are obeyed unconfirmed.
   trust_authenticated: true
   slack:
     # Turns on the slash command at /chat/slack on web.listen.
