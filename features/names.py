@@ -30,6 +30,8 @@ ROLES = frozenset(
 )
 """Words that name a function, and say nothing of whose it is."""
 
+# A site's real providers often have "mail" or "web" after its name, so those two prove nothing.
+_AFFIXES = ROLES - {"mail", "email", "web"}
 _WORD = re.compile(r"[^\W_]++")
 _ONLY_WORDS = bytes(code if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _BRAND_OF = {ascii_skeleton(brand): brand for brand in BRANDS}
@@ -85,3 +87,12 @@ def brand_mentioned(text: str) -> str:
     return next(
         filter(BRANDS.__contains__, text.encode().lower().translate(_ONLY_WORDS).decode().split()), ""
     )
+
+
+def is_affixed(label: str, name: str, ending: str = "") -> bool:
+    """Whether the label is the name with words such as "secure" or "support" around it."""
+    before, found, after = ascii_skeleton(label).partition(ascii_skeleton(name))
+    start = len(label) - len(after)
+    affixes = [*label[: len(before)].split("-"), *label[start:].split("-")]
+    plain = len(name) > 3 and found and label != name
+    return bool(plain) and all(not word or word in _AFFIXES or word == ending for word in affixes)

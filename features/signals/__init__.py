@@ -9,6 +9,7 @@ from hamgate.features.mail import Mail
 from hamgate.features.signals import (
     attachments,
     authentication,
+    brands,
     bulk,
     correspondence,
     disguise,
@@ -23,7 +24,7 @@ from hamgate.features.signals.claims import is_disproved, is_unproved
 from hamgate.features.signals.signal import DECISIVE, Signal
 from hamgate.features.words import Words, read_words
 
-_OF_MESSAGE = (sender, impersonation, form, bulk, links, disguise, attachments)
+_OF_MESSAGE = (sender, impersonation, brands, form, bulk, links, disguise, attachments)
 _OF_CHECKS = (authentication, network, correspondence)
 FAMILIES = (*_OF_MESSAGE, wording, *_OF_CHECKS)
 SIGNALS: dict[str, Signal] = {name: signal for family in FAMILIES for name, signal in family.SIGNALS.items()}

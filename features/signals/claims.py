@@ -5,10 +5,13 @@ from functools import lru_cache
 
 from hamgate.features.domains import organisation_of, organisational_domain
 from hamgate.features.headers import mailboxes
-from hamgate.features.known import is_free_mail
+from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
+from hamgate.features.names import Name
 
 _FAILURES = frozenset(["fail", "permerror"])
+_ON_BEHALF = frozenset(["via", "through", "uber"])
+_AUTOMATIC = re.compile(r"no.?reply|not.?reply|notif|calendar|invit")
 _ENDING = 1500
 _URL = re.compile(r"://\S++")
 _SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
@@ -79,3 +82,13 @@ def _sole_address(value: str) -> str:
 def is_from_list(mail: Mail) -> bool:
     """Whether a discussion list sent the message on. A list rewrites From, Reply-To and the envelope."""
     return "list-post" in mail.fields
+
+
+def is_service(mail: Mail, name: Name) -> bool:
+    """Whether a service sends in its user's name, as a shared document or a ticket does."""
+    domain = mail.from_domain
+    if not domain or is_free_mail(domain) or is_unproved(mail):
+        return False
+    if not _ON_BEHALF.isdisjoint(name.words):
+        return True
+    return is_well_known(domain) and _AUTOMATIC.search(mail.from_address) is not None

@@ -1,4 +1,4 @@
-"""Senders who pose as this site, as one of its people, or as a brand.
+"""Senders who pose as this site, or as one of its people.
 
 Only the strongest finding is given, since they all tell of one fact. Each kind of fraud has innocent
 relatives, such as a namesake or a mailing list that returns our own post. Those get a weak signal or none.
@@ -10,11 +10,17 @@ from functools import lru_cache
 
 from hamgate.features.domains import organisation_of, organisational_domain
 from hamgate.features.headers import first, mailboxes
-from hamgate.features.known import famous_names, is_free_mail, is_well_known
+from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, skeleton
 from hamgate.features.mail import Mail
-from hamgate.features.names import BRANDS, ROLES, Name, brand_mentioned, read_name, words_of
-from hamgate.features.signals.claims import is_from_list, is_ours, is_signed, is_unproved, organisations
+from hamgate.features.names import Name, is_affixed, read_name, words_of
+from hamgate.features.signals.claims import (
+    is_from_list,
+    is_ours,
+    is_service,
+    is_unproved,
+    organisations,
+)
 from hamgate.features.signals.hosts import read_host
 from hamgate.features.signals.signal import Signal
 
@@ -25,12 +31,7 @@ SIGNALS = {
         6.0, "The sender's name shows an address of this site, but the sender is outside"
     ),
     "PROTECTED_NAME": Signal(6.0, "It bears the name of someone at this site, but comes from outside"),
-    "BRAND_LOOKALIKE": Signal(5.0, "The sender's domain is made to look like a well-known one"),
-    "NAME_CLAIMS_BRAND": Signal(4.0, "The sender's name is a brand's, but the address is not"),
-    "BRAND_FORGED": Signal(3.0, "It claims to come from a brand, but a check or its links say otherwise"),
     "NAME_CLAIMS_DOMAIN": Signal(1.5, "The sender's name shows another domain than the address has"),
-    "NAME_HAS_BRAND": Signal(2.0, "The sender's name has a well-known name that the address and links lack"),
-    "SUBJECT_HAS_BRAND": Signal(1.0, "The subject names a brand that the sender and the links lack"),
     "OWN_DOMAIN_RELAYED": Signal(
         1.0, "It claims to come from this site, by way of a list or another service"
     ),
@@ -39,16 +40,6 @@ SIGNALS = {
 
 _NAMED_DOMAIN = re.compile(r"@([\w-]++(?>\.[\w-]++)++)|(?<![\w.-])([\w-]++(?>\.[\w-]++)++)")
 _DOMAIN_ENDING = re.compile(r"\.(?:com|net|org|gov|com?\.\w\w)$")
-_ON_BEHALF = frozenset(["via", "through", "über", "uber"])
-_AUTOMATIC = re.compile(r"no.?reply|not.?reply|notif|calendar|invit")
-# A site's real providers often have "mail" or "web" after its name, so those two prove nothing.
-_AFFIXES = ROLES - {"mail", "email", "web"}
-_LONG_BRANDS = [brand for brand in BRANDS if len(brand) > 5]
-_BRANDS_BY_END = {
-    end: [other for other in _LONG_BRANDS if end in (other[:2], other[-2:])]
-    for brand in _LONG_BRANDS
-    for end in (brand[:2], brand[-2:])
-}
 
 
 def find(mail: Mail) -> Iterator[str]:
@@ -58,7 +49,7 @@ def find(mail: Mail) -> Iterator[str]:
     if is_ours(mail, mail.from_domain):
         found = [_own_domain(mail, name)]
     else:
-        found = [_our_lookalike(mail, name), _named_domain(mail), _protected(mail, name), _brand(mail, name)]
+        found = [_our_lookalike(mail, name), _named_domain(mail), _protected(mail, name)]
     if any(found):
         yield max(filter(None, found), key=lambda signal: SIGNALS[signal].prior)
 
@@ -89,7 +80,7 @@ def _our_lookalike(mail: Mail, name: Name) -> str:
 
 @lru_cache(maxsize=4096)
 def _likeness(host: str, own_domains: frozenset[str]) -> str:
-    """ "same" if the host reads as one of ours, "near" if its name is one edit away, and otherwise ""."""
+    """Say "same" if the host reads as one of ours, "near" if its name is one edit away, or else nothing."""
     domain = organisational_domain(host)
     label, found = domain.partition(".")[0], ""
     if is_well_known(domain) or is_free_mail(domain):
@@ -102,7 +93,7 @@ def _likeness(host: str, own_domains: frozenset[str]) -> str:
         elif (
             (len(name) > 3 and skeleton(label).replace("-", "") == skeleton(name).replace("-", ""))
             or f".{host}".find(f".{ours}.") >= 0
-            or _is_affixed(label, name, ending)
+            or is_affixed(label, name, ending)
         ):
             return "same"
         elif len(name) > 4 and one_edit_apart(label, name):
@@ -110,21 +101,12 @@ def _likeness(host: str, own_domains: frozenset[str]) -> str:
     return found
 
 
-def _is_affixed(label: str, name: str, ending: str = "") -> bool:
-    """Whether the label is the name with words such as "secure" or "support" around it."""
-    before, found, after = ascii_skeleton(label).partition(ascii_skeleton(name))
-    start = len(label) - len(after)
-    affixes = [*label[: len(before)].split("-"), *label[start:].split("-")]
-    plain = len(name) > 3 and found and label != name
-    return bool(plain) and all(not word or word in _AFFIXES or word == ending for word in affixes)
-
-
 def _named_domain(mail: Mail) -> str:
     """Lists and sharing services put their user's address in the name, and say "via"."""
     if "." not in mail.from_name:
         return ""
     written, found = latin(mail.from_name[:200]), ""
-    relayed = is_from_list(mail) or _is_service(mail, read_name(mail.from_name[:80]))
+    relayed = is_from_list(mail) or is_service(mail, read_name(mail.from_name[:80]))
     for address, bare in () if relayed else _NAMED_DOMAIN.findall(written):
         domain = organisational_domain(address or bare)
         if is_ours(mail, domain) and (address or not mail.findings.correspondent_domain):
@@ -140,9 +122,14 @@ def _protected(mail: Mail, name: Name) -> str:
     # A real namesake has an address with that name at an employer, and asks for replies there.
     local = mail.from_address.partition("@")[0]
     employer = not is_free_mail(mail.from_domain) and read_host(mail.from_domain).kind in ("known", "unknown")
-    namesake = employer and name.fits(local) and not is_unproved(mail) and "reply-to" not in mail.fields
-    relayed = is_from_list(mail) or _is_service(mail, name) or _is_calendar_reply(mail)
+    namesake = employer and name.fits(local) and not is_unproved(mail) and not _replies_elsewhere(mail)
+    relayed = is_from_list(mail) or is_service(mail, name) or _is_calendar_reply(mail)
     return "NAMESAKE" if namesake or relayed else "PROTECTED_NAME"
+
+
+def _replies_elsewhere(mail: Mail) -> bool:
+    replies = mailboxes(first(mail.fields, "reply-to"))
+    return any(organisation_of(address) != mail.from_domain for _, address in replies)
 
 
 def _is_protected(mail: Mail, name: Name) -> bool:
@@ -157,78 +144,6 @@ def _protected_words(names: tuple[str, ...]) -> list[set[str]]:
     """Initials are left out, so that "Bob J. Stone" and "Stone, Bob" are the same person."""
     each = [{ascii_skeleton(word) for word in words_of(name) if len(word) > 1} for name in names]
     return [words for words in each if words]
-
-
-def _brand(mail: Mail, name: Name) -> str:
-    domain = mail.from_domain
-    label, known = domain.partition(".")[0], is_well_known(domain)
-    if label in BRANDS and not is_free_mail(domain) and (known or read_host(domain).kind == "unknown"):
-        return "BRAND_FORGED" if name.brand and _is_contradicted(mail) else ""
-    if known and (is_signed(mail) or mail.authenticated or (name.brand and name.brand in label)):
-        return ""
-    if name.brand and name.brand in label and "-" not in label and is_signed(mail):
-        return "NAME_HAS_BRAND"  # Brands send from lesser domains of their own too.
-    if domain and not known and _imitates_brand(label[:63], label in name.words):
-        return "BRAND_LOOKALIKE"
-    if _is_service(mail, name):
-        return ""
-    if name.is_only_brand:
-        return "NAME_CLAIMS_BRAND"
-    if name.fits(label.replace(name.brand, "")) and not is_free_mail(domain):
-        return ""
-    claimed = _claimed_name(mail, name)
-    if claimed and not _links_name(mail, claimed):
-        return "NAME_HAS_BRAND"
-    if "in-reply-to" in mail.fields or known:
-        return ""
-    mentioned = brand_mentioned(mail.own_subject[:100])
-    return "SUBJECT_HAS_BRAND" if mentioned and not _links_name(mail, mentioned) else ""
-
-
-def _claimed_name(mail: Mail, name: Name) -> str:
-    """The brand or well-known name that a sender uses, unless it seems to be a person's own, as Norton is."""
-    local, is_plain = mail.from_address.partition("@")[0], name.own == name.words
-    if is_plain and name.fits(local.replace(name.brand, "")):
-        return ""
-    if name.brand or mail.from_name.islower() or (is_plain and is_free_mail(mail.from_domain)):
-        return name.brand
-    return famous_names().get(ascii_skeleton("".join(name.own)), "")
-
-
-@lru_cache(maxsize=4096)
-def _imitates_brand(label: str, is_own_name: bool) -> bool:
-    shape = skeleton(label)
-    if len(shape) > 5 and famous_names().get(shape, label) != label:
-        return True
-    if any(_is_affixed(label, brand) for brand in filter(label.__contains__, BRANDS)):
-        return True
-    # One edit leaves the first or the last two letters of a long name as they were.
-    near = (*_BRANDS_BY_END.get(label[:2], ()), *_BRANDS_BY_END.get(label[-2:], ()))
-    return not is_own_name and any(one_edit_apart(label, brand) for brand in near)
-
-
-def _is_contradicted(mail: Mail) -> bool:
-    """Whether a check, or else a link to an anonymous host, belies a brand's domain in From."""
-    if mail.authenticated is not None or is_signed(mail):
-        return is_unproved(mail)
-    kinds = {host.kind for host in map(read_host, mail.link_hosts) if host.domain != mail.from_domain}
-    # Brands link to lesser domains of their own, so an unknown one alone is not enough.
-    return not kinds <= {"known", "shared", "unknown", "private"}
-
-
-def _links_name(mail: Mail, brand: str) -> bool:
-    """Whether there are links, and the first leads to the brand's own site."""
-    return bool(mail.link_hosts) and read_host(mail.link_hosts[0]).domain.partition(".")[0] == brand
-
-
-def _is_service(mail: Mail, name: Name) -> bool:
-    """Whether a service sends in its user's name, as a shared document or a ticket does."""
-    domain = mail.from_domain
-    if not domain or is_free_mail(domain) or is_unproved(mail):
-        return False
-    if not _ON_BEHALF.isdisjoint(name.words):
-        return True
-    return is_well_known(domain) and _AUTOMATIC.search(mail.from_address) is not None
 
 
 def _is_calendar_reply(mail: Mail) -> bool:

@@ -37,7 +37,8 @@ SIGNALS = {
 }
 
 _OF_KIND = {"random": "FROM_RANDOM", "cheap": "FROM_CHEAP_DOMAIN", "rented": "FROM_RENTED"}
-_NAMELESS = ("NAME_UNRELATED", "NAME_ONLY_ROLE", "DOMAIN_UNNAMED")
+# These do not count against a sender who is well known, or who signs with the name of its domain.
+_NAMELESS = ("NAME_UNRELATED", "NAME_ONLY_ROLE", "DOMAIN_UNNAMED", "FROM_RANDOM")
 _TITLES = frozenset("barr barrister madam miss mr mrs ms sgt".split())
 _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
 _CRAMPED = re.compile(r"\w<")

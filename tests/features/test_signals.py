@@ -99,8 +99,9 @@ CASES = [
     ("", {"From": "ceo@example.org"}),
     *(
         ("OWN_DOMAIN_LOOKALIKE", {"From": f"kim@{host}"})
-        for host in ("examp1e.org", "exarnple.com", "exampel.org", "ex-ample.org", "example.org.shop.example")
+        for host in ("exarnple.com", "exampel.org", "ex-ample.org", "example.org.shop.example")
     ),
+    ("OWN_DOMAIN_LOOKALIKE BRAND_LOOKALIKE", {"From": "kim@examp1e.org"}),
     ("", {"From": "kim@example.net"}),
     ("NAME_CLAIMS_US", {"From": '"boss@example.org" <kim@shop.example>'}),
     ("NAME_CLAIMS_DOMAIN", {"From": '"boss@example.com" <kim@shop.example>'}),
@@ -109,6 +110,9 @@ CASES = [
     ("BRAND_LOOKALIKE", {"From": "kim@paypal-secure.example"}),
     ("BRAND_LOOKALIKE", {"From": "kim@wik1pedia.example"}),
     ("BRAND_LOOKALIKE", {"From": "kim@micosoft.example"}),
+    ("BRAND_LOOKALIKE", {"From": "kim@arnazon.example", "Subject": "Your Amazon order"}),
+    ("", {"From": "kim@finance.example"}),
+    ("", {"From": "kim@hbxgroup.example", "body": "Kim Lee, HBX Group"}),
     ("NAME_CLAIMS_BRAND LOOK_ALIKE_LETTERS", {"From": "P\u0430yPal Support <kim@shop.example>"}),
     ("BRAND_FORGED BUTTONS_ALL_ANONYMOUS", {"From": "PayPal <a@paypal.com>", **link("https://bit.ly/a")}),
     ("NAME_HAS_BRAND", {"From": "Costco Giveaway <kim@shop.example>"}),

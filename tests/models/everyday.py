@@ -1,4 +1,4 @@
-"""Invented good mail of kinds that the starter model has never seen: shops, receipts, accounts, other languages."""
+"""Invented good mail that the starter was not fitted to: shops, receipts, accounts and other languages."""
 # ruff: noqa: E501
 
 from email.message import EmailMessage
