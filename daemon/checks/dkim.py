@@ -5,8 +5,7 @@ that leaves a second From or Subject unsigned, gets the result "policy".
 """
 
 import time
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hamgate.daemon.checks.canonical import Canonical
 from hamgate.daemon.checks.dkim_keys import first_key
@@ -91,7 +90,3 @@ def _result(signature: Signature, records: Answer, message: Canonical) -> str:
         ):
             return "policy"
     return "pass"
-
-
-def signed_by_author(raw: bytes, author: str, resolver: Any) -> bool:
-    return bool(import_module("hamgate.daemon.checks.sender").signed_by_author(raw, author, resolver))

@@ -12,16 +12,13 @@ from hamgate.daemon.checks import arc, dkim, dmarc, spf
 from hamgate.daemon.checks.canonical import Canonical
 from hamgate.daemon.checks.client import Address
 from hamgate.daemon.checks.lookups import Lookups
-from hamgate.daemon.checks.resolver import Resolver
 from hamgate.daemon.checks.signature import Signature
-from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.core.addresses import ascii_domain, domain_of
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.features import Findings, organisational_domain
 from hamgate.features.authentication import read_results
 
 _LARGE = 1 << 20
-_BLOCKING_SECONDS = 4
 
 
 class Authentication(NamedTuple):
@@ -100,19 +97,6 @@ async def with_signatures(findings: Findings, dns: Lookups, raw: bytes, author: 
     (verdicts,) = await dns.run(lambda: dkim.verify(dns, message, signatures))
     found = Authentication(domain, "", "", verdicts, "", "", arc.Chain("")).add_to(findings)
     return found._replace(checked=True) if found.signers else findings
-
-
-def signed_by_author(raw: bytes, author: str, server: Endpoint | None) -> bool:
-    """Whether DKIM proves the author's domain. This blocks, and needs a thread with no event loop."""
-
-    async def check() -> Findings:
-        resolver = Resolver(server)
-        try:
-            return await with_signatures(Findings(), Lookups(resolver, _BLOCKING_SECONDS), raw, author)
-        finally:
-            resolver.close()
-
-    return bool(asyncio.run(check()).aligned)
 
 
 async def _read(raw: bytes, domain: str) -> tuple[Canonical, list[Signature]]:
