@@ -1,6 +1,6 @@
 """Time every page and search of the console on a large store, while mail flows.
 
-    python -m benchmarks.console [--history 1000000] [--held 100000] [--rate 200] [--database URL]
+    python -m benchmarks.console [--history 1000000] [--held 100000] [--rate 200] [--database URL] [--keep FOLDER]
 
 Times are from sending the request to the last byte of the answer. It exits with 1 if the median
 of any is over the target, and fails if any mail is refused. The default store needs 3 GB of disk.
@@ -25,23 +25,29 @@ import aiohttp
 import psutil
 
 from benchmarks.speed import rig, traffic
-from hamgate.daemon.actions import links
+from hamgate.daemon.actions import links, rules
 from hamgate.daemon.config.loader import ConfigFile
-from hamgate.daemon.core.decision import Cause
+from hamgate.daemon.core.decision import Bands, Cause
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
 from hamgate.daemon.web import access
+from hamgate.features import Findings
 from hamgate.features.mail import GTUBE
 
 TARGET_MS, ROUNDS = 300, 9
-DAYS, PEOPLE, BATCH = 30, 1000, 10_000
+DAYS, SHADOW_DAYS, PEOPLE, BATCH = 30, 7, 1000, 10_000
+RULE = "{name: programs, if: {attachment: '*.iso'}, then: quarantine}"
+REASONS = (("CONTENT", -3.21), ("AUTH_PASS", -0.8), ("LINK_OWN_DOMAIN", -0.71))
 NEEDLE = "Quarterly zeppelin inspection"
 BODY = b"From: a@example.org\r\nSubject: Held\r\n\r\n" + b"An offer that you did not ask for. " * 60 + b"\r\n"
 
 
 def events(count: int, held: int) -> Iterator[Event]:
-    """Oldest first. Words follow Zipf's law, and only the oldest message is about the NEEDLE."""
+    """Oldest first. Words follow Zipf's law, and only the oldest message is about the NEEDLE.
+
+    The first week is in shadow mode, where the old filter disagrees on one message in fifty.
+    """
     chance = random.Random(1)
     letters = string.ascii_lowercase + "etaoinshr" * 3
     words = ["invoice"] + ["".join(chance.choices(letters, k=chance.randint(3, 9))) for _ in range(20_000)]
@@ -57,10 +63,17 @@ def events(count: int, held: int) -> Iterator[Event]:
         action, outcome = "tag" if probability > 0.7 else "deliver", "delivered"
         if number * held % count < held:
             probability, action, outcome = 1 - chance.random() / 100, "quarantine", "held"
+        cause = Cause("rule", entry="programs") if outcome == "held" and chance.random() < 0.05 else Cause()
+        shadow = number * DAYS < count * SHADOW_DAYS
+        old_verdict = "spam" if (action != "deliver") != (chance.random() < 0.02) else "ham"
+        signer = f"{domain}.example.org"
         yield Event(
             f"{int(at):08x}{chance.getrandbits(48):012x}", at, sender, to, to, author,
             " ".join(subject).capitalize() if number else NEEDLE, message_id,
-            probability, action, Cause(), outcome, "", "0.0", len(BODY),
+            probability, action, cause, outcome, "", "0.0", len(BODY),
+            name.capitalize(), Bands(0.7, 0.99, None), REASONS,
+            Findings(True, True, (signer,), signer, "pass", "pass", "pass"),
+            "192.0.2.1", old_verdict * shadow, shadow,
         )  # fmt: skip
 
 
@@ -69,7 +82,7 @@ def _held(event: Event) -> tuple[bytes, list[Held]]:
     arguments = f"<{event.sender}>".encode(), f"<{event.recipient}>".encode()
     row = Held(
         key[:16], event.id, key, event.at, event.sender, event.recipient, *arguments, event.owner,
-        event.from_address, event.subject, event.probability, Cause(), event.size,
+        event.from_address, event.subject, event.probability, event.cause, event.size,
     )  # fmt: skip
     return BODY, [row]
 
@@ -79,7 +92,8 @@ def fill(installation: Installation, history: int, held: int) -> None:
     while batch := list(itertools.islice(stream, BATCH)):
         installation.store.history.record(batch)
         installation.store.quarantine.hold([_held(event) for event in batch if event.outcome == "held"])
-    installation.store.history.blooms.update()  # as the daemon does each minute
+    installation.store.history.blooms.update()  # The daemon does this each minute.
+    rules.save(installation, RULE)
 
 
 def pages(installation: Installation) -> dict[str, str]:
@@ -102,9 +116,15 @@ def pages(installation: Installation) -> dict[str, str]:
         "Thresholds": "/thresholds",
         "Thresholds: one moved": "/thresholds?tag=0.5",
         "Thresholds: all mail changes": "/thresholds?tag=0&quarantine=0.1&reject=0.5",
+        "Rules": "/rules",
+        "Rules: a preview": "/rules?text={name: a, if: {subject: invoice*}, then: tag}",
+        "Compare": "/compare",
+        "Campaigns": "/campaigns",
+        "Deleted mail": "/quarantine?state=deleted",
         "Lists": "/lists",
         "Models": "/models",
         "A person's page": links.personal_path(installation, held.owner),
+        "A person's message": f"{links.personal_path(installation, held.owner)}/messages/{held.id}",
         "API: quarantine": "/api/v1/quarantine",
         "Metrics": "/metrics",
     }
@@ -146,7 +166,7 @@ async def time_pages(daemon: rig.Rig) -> dict[str, list[tuple[float, float]]]:
             for name, path in paths.items():
                 await fetch(name, path)
             form = {"csrf": csrf, "do": f"release {row.id}", "back": "/quarantine"}
-            if "Released 1 message" not in await fetch("Release, and the next page", "/act", form):
+            if "Released “" not in await fetch("Release, and the next page", "/act", form):
                 raise RuntimeError(f"{row.id} was not released")
     return times
 
@@ -176,11 +196,14 @@ def main() -> None:
     parser.add_argument("--held", type=int, default=100_000)
     parser.add_argument("--rate", type=int, default=200, help="messages a second")
     parser.add_argument("--database", help="an empty PostgreSQL database to fill, in place of SQLite")
+    parser.add_argument("--keep", type=Path, help="a folder for the store, which a later run uses again")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="hamgate-console-") as folder:
-        (config := Path(folder, "config.yaml")).write_text(json.dumps({"database": options.database}))
+    with tempfile.TemporaryDirectory(prefix="hamgate-console-") as scratch:
+        (folder := options.keep or Path(scratch)).mkdir(exist_ok=True)
+        (config := folder / "config.yaml").write_text(json.dumps({"database": options.database}))
         installation = Installation(ConfigFile(config))
-        fill(installation, options.history, options.held)
+        if not installation.store.history.search(limit=1):
+            fill(installation, options.history, options.held)
         installation.store.close()
         sys.exit(
             0 if asyncio.run(measure(installation.settings.state_dir, options.database, options.rate)) else 1
