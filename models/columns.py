@@ -77,8 +77,7 @@ def encode(mail: Mail, features: str) -> Row:
         return Row(dense, [], NO_SLOTS, 0, mail.from_address)
     words = read_words(mail)
     found = [SIGNAL_COLUMN[name] for name in signals(mail, words)]
-    return Row(dense, found, *grams.distinct(grams.header_bytes(mail, words), words.text), mail.from_address
-    )
+    return Row(dense, found, *grams.distinct(grams.header_bytes(mail, words), words.text), mail.from_address)
 
 
 def gram_value(count: int) -> float:

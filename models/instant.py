@@ -33,7 +33,7 @@ class InstantLearner:
 
     def __init__(self, model: Model, make_guard: Callable[[Model], "StepGuard"]) -> None:
         """`make_guard` is slow, so it is called only when the first step is needed."""
-        self.model = replace(model, weights=model.weights.copy())
+        self.model = replace(model, weights=model.weights.copy(), meta={"known_ham": 0, **model.meta})
         self._make_guard = make_guard
 
     @cached_property
@@ -47,6 +47,7 @@ class InstantLearner:
             self.remember(example, example.reporter)
             if not self._has_support(example):
                 return
+        self.model.meta["known_ham"] += not example.spam
         total, _, adjustments = self.model.evaluate(example.row)
         by_weights = total - sum(reason.weight for reason in adjustments if reason.label is not None)
         if example.spam:
@@ -79,7 +80,8 @@ class InstantLearner:
         direction[: row.split] *= _HEADER_SHARE
         direction[row.slots.searchsorted(example.addressing)] = 0
         direction /= max(direction @ values, _LEAST_NOVELTY)
-        self.model.weights[GRAMS][row.slots] += self._guard.allow(row.slots, direction, wanted) * direction
+        step = self._guard.allow(row.slots, direction, wanted, self.model.meta["known_ham"])
+        self.model.weights[GRAMS][row.slots] += step * direction
 
     def _step_figures(self, row: Row, move: float) -> None:
         figures = row.dense[FIGURES]

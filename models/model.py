@@ -19,7 +19,7 @@ from hamgate.models.columns import SPAMBASE_MODEL, WIDTHS, Row, Weights, encode,
 from hamgate.models.file import ModelError, Saved, pack, unpack
 from hamgate.models.memory import SITE, LabelMemory
 from hamgate.models.reasons import MAX_LOG_ODDS, Reason, Summary
-from hamgate.models.site import SiteWeights
+from hamgate.models.site import DOUBT, SiteWeights
 from hamgate.models.thresholds import CLEARLY_GOOD, JUST_TAGGED
 
 STARTER = Path(__file__).with_name("starter.model")
@@ -133,7 +133,7 @@ class Model:
         if self.site:
             evidence, withheld = self.site.evidence(row, total)
             total += evidence - withheld
-            if evidence:
+            if evidence not in (0, -DOUBT):
                 weights = self.weights, self.site.weights
             if withheld:
                 adjustments.append(reasons.named("WEAK_LIKENESS", -withheld))

@@ -37,7 +37,7 @@ class Example(NamedTuple):
     label: int = 0
     outgoing: bool = False
     addressing: Slots = NO_SLOTS
-    """The header grams of a spam's To and Cc. Good mail comes to the same addresses, so they prove nothing."""
+    """The header grams of a spam's To and Cc. They prove nothing, since good mail has them too."""
 
 
 def example_of(sample: Sample, features: str = "full") -> Example:

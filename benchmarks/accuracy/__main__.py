@@ -1,34 +1,29 @@
-"""Print the tables of docs/accuracy.md."""
+"""Print the tables of docs/accuracy.md, docs/simulation.md and docs/first-day.md."""
 
 import argparse
+from collections.abc import Callable
 
-from benchmarks.accuracy import cold, families, trained, validation
-from benchmarks.accuracy.mail import public_mail
-from hamgate.models.training.starter import Sources
-from hamgate.models.training.table import Table
+from benchmarks.accuracy import cold, families, grid, mistaken, month, trained
+from benchmarks.starter import public_sources
 
-FROM_SOURCES = {
-    "cold": cold.report,
-    "labels": validation.report_first_labels,
-    "thresholds": validation.report_thresholds,
-    "families": families.report,
+REPORTS: dict[str, Callable[[bool], None]] = {
+    "trained": trained.report,
+    "grid": lambda _: grid.report(),
+    "mistaken": lambda _: mistaken.report(),
+    "month": month.report,
+    "cold": lambda _: cold.report(public_sources()),
+    "families": lambda _: families.report(public_sources()),
 }
+"""Each takes whether to run the peers too."""
 
 
 def main() -> None:
-    names = ["trained", *FROM_SOURCES]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the tables to print")
-    parser.add_argument(
-        "--no-peers", action="store_true", help="they need root, and take a quarter of an hour"
-    )
+    parser.add_argument("--only", nargs="+", choices=REPORTS, default=REPORTS, help="the tables to print")
+    parser.add_argument("--no-peers", action="store_true", help="they need root, and take a quarter of an hour")
     options = parser.parse_args()
-    if "trained" in options.only:
-        trained.report(with_peers=not options.no_peers)
-    if reports := [report for name, report in FROM_SOURCES.items() if name in options.only]:
-        sources = Sources(Table.read(public_mail()))
-        for report in reports:
-            report(sources)
+    for name in options.only:
+        REPORTS[name](not options.no_peers)
 
 
 if __name__ == "__main__":

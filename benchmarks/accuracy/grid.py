@@ -62,7 +62,11 @@ def report() -> None:
     shown = [(0, 200, 2000), (10, 200, 0), (50, 10, 2000), (200, 200, 0), (200, 1000, 2000)]
     chosen = [Cell(name, *mix) for name in SITES for mix in shown] + cells[-1:]
     lines = [(*cell, *(f"{share:.1%}" for share in results[cell][..., -1].min(0))) for cell in chosen]
-    print_table("Spam caught, by the worst seed", ["Site", "Ham", "Spam", "Traffic", "At once", "After `train`"], lines)
+    print_table(
+        "Spam caught, by the worst seed",
+        ["Site", "Ham", "Spam", "Traffic", "At once", "After `train`"],
+        lines,
+    )
 
 
 def _worst(results: dict[Cell, np.ndarray]) -> Iterator[tuple[object, ...]]:

@@ -12,10 +12,12 @@ from hamgate.models import Model
 from hamgate.models.thresholds import QUARANTINE_LOG_ODDS, TAG_LOG_ODDS
 
 WRONG = 50
-STATES = {"no labels": (0, 0, 2000), "200 spam": (0, 200, 2000), "1,000 ham, 600 spam": (1000, 600, 0)}
+STATES = {"no labels": (0, 0, 2000), "200 spam": (0, 200, 2000), "1,000 ham, 500 spam": (1000, 500, 0)}
 
 
-def changed(name: str, mix: tuple[int, int, int], called_spam: bool, seed: int, tuning: bool = False) -> list[float]:
+def changed(
+    name: str, mix: tuple[int, int, int], called_spam: bool, seed: int, tuning: bool = False
+) -> list[float]:
     """The share of the later verdicts that change: at once, and after the next refit."""
     place = site(name, seed % 2, tuning)
     labels, traffic = place.draw(*mix, seed)
@@ -28,11 +30,15 @@ def changed(name: str, mix: tuple[int, int, int], called_spam: bool, seed: int, 
     ]
     at_once = place.at_once(wrong, traffic, live)
     refitted = place.trained([*labels, *wrong], traffic) or at_once
-    return [float(np.mean(_verdicts(place, model) != _verdicts(place, live))) for model in (at_once, refitted)]
+    return [
+        float(np.mean(_verdicts(place, model) != _verdicts(place, live))) for model in (at_once, refitted)
+    ]
 
 
 def _verdicts(place: Site, model: Model) -> np.ndarray:
-    return np.digitize(scores(model, (example.row for example in place.later)), [TAG_LOG_ODDS, QUARANTINE_LOG_ODDS])
+    return np.digitize(
+        scores(model, (example.row for example in place.later)), [TAG_LOG_ODDS, QUARANTINE_LOG_ODDS]
+    )
 
 
 def report() -> None:

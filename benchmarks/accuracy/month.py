@@ -39,7 +39,9 @@ def report(with_peers: bool) -> None:
             results |= {peer: _counts(months[worst], verdicts) for peer, verdicts in peers.items()}
         labels = sum(len(day.labels) for day in months[worst])
         lines += [(name, labels, filter_, *_figures(counts)) for filter_, counts in results.items()]
-        lines.append((name, "", "hamgate, its lowest catch", *_figures(min(counted, key=lambda c: c[:, 3].sum()))))
+        lines.append(
+            (name, "", "hamgate, its lowest catch", *_figures(min(counted, key=lambda c: c[:, 3].sum())))
+        )
         plots += [_plot(f"{name}: ham flagged", results, 1, (0, 0.01, 0.02, 0.03, 0.04))]
         plots += [_plot(f"{name}: spam caught", results, 3, (0, 0.25, 0.5, 0.75, 1))]
     heads = ["Corpus", "Labels", "Filter", "Ham flagged", "Spam caught", f"Caught after day {_LATE}"]
@@ -65,7 +67,10 @@ def _figures(counts: np.ndarray) -> tuple[str, str, str]:
 def _peers(days: list[Day]) -> dict[str, Verdicts]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
-        return {"Rspamd": list(_rspamd(Path(folder), days)), "bogofilter": list(_bogofilter(Path(folder), days))}
+        return {
+            "Rspamd": list(_rspamd(Path(folder), days)),
+            "bogofilter": list(_bogofilter(Path(folder), days)),
+        }
 
 
 def _rspamd(scratch: Path, days: list[Day]) -> Iterator[list[bool]]:
@@ -74,7 +79,9 @@ def _rspamd(scratch: Path, days: list[Day]) -> Iterator[list[bool]]:
             yield [scanner.scan(path)[1] for path, _ in day.mail]
             for path, spam in day.labels:
                 words = ["-h", f"127.0.0.1:{CONTROLLER}", "learn_spam" if spam else "learn_ham", str(path)]
-                subprocess.run([program("rspamc"), *words], capture_output=True, check=False)  # It skips some.
+                subprocess.run(
+                    [program("rspamc"), *words], capture_output=True, check=False
+                )  # It skips some.
 
 
 def _bogofilter(scratch: Path, days: list[Day]) -> Iterator[list[bool]]:
@@ -102,8 +109,9 @@ def _plot(title: str, results: dict[str, np.ndarray], column: int, ticks: tuple[
 def _sheet(plots: list[str]) -> str:
     """The plots two to a row, as one picture."""
     style = Path(charts.__file__).with_name("charts.css").read_text()
-    places = (f'<svg x="{n % 2 * WIDTH}" y="{n // 2 * HEIGHT}" width="{WIDTH}" height="{HEIGHT}">' for n in range(len(plots)))
-    body = "".join(f"{place}{plot}</svg>" for place, plot in zip(places, plots, strict=True))
+    frame = '<svg x="{}" y="{}" width="{}" height="{}">{}</svg>'.format
+    body = "".join(frame(n % 2 * WIDTH, n // 2 * HEIGHT, WIDTH, HEIGHT, plot) for n, plot in enumerate(plots))
     size = f"0 0 {2 * WIDTH} {len(plots) // 2 * HEIGHT}"
     paper = '<rect width="100%" height="100%" fill="white"/>'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{size}"><style>{style}</style>{paper}{body}</svg>\n'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{size}">'
+    return f"{opening}<style>{style}</style>{paper}{body}</svg>\n"

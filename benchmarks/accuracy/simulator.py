@@ -12,15 +12,14 @@ from typing import NamedTuple
 from benchmarks.accuracy.mail import labelled
 from benchmarks.accuracy.sites import site
 from benchmarks.corpora import corpus
+from hamgate.features import parse
 from hamgate.models import Sample
 from hamgate.models.sample import example_of
 from hamgate.models.thresholds import DEFAULT_TAG
 
-from hamgate.features import parse
-
 DAYS, PEOPLE = 30, 20
 REPORTED, RESCUED, CONFUSED = 0.3, 0.5, 0.3
-"""The shares of missed spam and of flagged ham that get a label, and of one person's mail that gets a wrong one."""
+"""The shares of missed spam and flagged ham that are labelled, and of one person's mail labelled wrongly."""
 
 
 class Day(NamedTuple):

@@ -1,4 +1,4 @@
-"""Sites made from the public corpora, each with a starter and a background that have not seen what is scored."""
+"""Sites made from the public corpora, whose starter and background have not seen what is scored."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -46,16 +46,20 @@ class Site(NamedTuple):
         rows = [x.row for x in traffic[-GUARDED_TRAFFIC:]]
         return InstantLearner(base, lambda live: StepGuard(base, live, ham, rows, self.background.rows))
 
-    def at_once(self, labels: Sequence[Example], traffic: Sequence[Example], base: Model | None = None) -> Model:
+    def at_once(
+        self, labels: Sequence[Example], traffic: Sequence[Example], base: Model | None = None
+    ) -> Model:
         learner = self.learner(base or self.starter, labels, traffic)
         for example in labels:
             learner.learn(example)
         return learner.model
 
-    def trained(self, labels: Sequence[Example], traffic: Sequence[Example], live: Model | None = None) -> Model | None:
+    def trained(
+        self, labels: Sequence[Example], traffic: Sequence[Example], live: Model | None = None
+    ) -> Model | None:
         """The refit, if it is promoted."""
         result = refit(labels, traffic, live or self.starter, self.starter, self.background)
-        return None if isinstance(result, Lack) or not result.passed else result.model
+        return None if isinstance(result, Lack) or not result.trial.passed else result.model
 
     def draw(self, ham: int, spam: int, traffic: int, seed: int) -> tuple[list[Example], list[Example]]:
         """Labels, and traffic that the starter delivers, of which a quarter was spam on arrival."""
@@ -63,7 +67,9 @@ class Site(NamedTuple):
         good, bad = ([x for x in shuffled if x.spam == is_spam] for is_spam in (False, True))
         flowing = good[ham:][: traffic * 3 // 4]
         flowing += bad[spam:][: len(flowing) // 3]
-        delivered = [x._replace(spam=False) for x in flowing if self.starter.evaluate(x.row).total < TAG_LOG_ODDS]
+        delivered = [
+            x._replace(spam=False) for x in flowing if self.starter.evaluate(x.row).total < TAG_LOG_ODDS
+        ]
         return _in_order(good[:ham] + bad[:spam]), _in_order(delivered)
 
 
@@ -84,14 +90,16 @@ def encoded(folder: Path, prefix: str = "") -> list[Example]:
 
 @cache
 def site(name: str, left_out: int, tuning: bool = False) -> Site:
-    """`spamassassin`, `lists`, `enron` or `cwl`. For `tuning`, the end of a training split stands in for the test."""
+    """`left_out` picks from OTHER_SOURCES. For `tuning`, the end of a training split stands in for the test."""
     past, later = _mail(name, tuning)
     own = {"cwl": ("lists", "cwl")}.get(name, (name,))
     others = [source for source in OTHER_SOURCES[left_out] if source not in own]
     ham = [x for source in others for x in _sample_of(source)]
     past = [x._replace(label=number, arrived=number) for number, x in enumerate(past, 1)]
     later = [x._replace(label=number, arrived=number) for number, x in enumerate(later, len(past) + 1)]
-    return Site(past, later, ham, starter_without(*own, *others), background.shipped().without([*own, *others]))
+    return Site(
+        past, later, ham, starter_without(*own, *others), background.shipped().without([*own, *others])
+    )
 
 
 def _sample_of(source: str) -> list[Row]:

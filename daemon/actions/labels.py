@@ -10,9 +10,11 @@ from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning import requests
 from hamgate.daemon.learning.samples import Lesson, fingerprint_of
 from hamgate.daemon.learning.wording import ADVICE
-from hamgate.daemon.store.labels import Label, StoredSample
+from hamgate.daemon.store.labels import LAST, REWRITES, Label, StoredSample
 from hamgate.features import parse
 from hamgate.models.sufficiency import LEAST_OF_A_CLASS, lacking
+
+_MOST_TO_LEARN_AT_ONCE = 200
 
 
 class Given(NamedTuple):
@@ -37,6 +39,25 @@ def label(
     seen = message.summary
     lesson = Lesson(message.raw, spam, seen.at, seen.sender, seen.owner, seen.findings, message=message.id)
     return installation.learn([lesson], owner or "", sync=sync).ids
+
+
+def report(installation: Installation, lesson: Lesson, *, may_be_bulk: bool = False) -> bool:
+    """Store a label from `lesson.owner`, and say whether it is new.
+
+    Someone waits for the answer, so the label acts before this returns only if that is quick. A burst of
+    moves or a long backlog is left to the daemon's next sync.
+    """
+    store = installation.store
+    if not installation.learn([lesson], lesson.owner, sync=False).new:
+        return False
+    newest = store.labels.recent(reporter=lesson.owner, limit=3) if may_be_bulk else []
+    in_a_burst = len(newest) == 3 and newest[0].at - newest[-1].at < 1
+    last, rewrites = store.shared.numbers(LAST, REWRITES)
+    meta = installation.screener.model.meta
+    backlog = last - (meta.get("last_label", 0) if meta.get("rewrites") == rewrites else 0)
+    if backlog <= _MOST_TO_LEARN_AT_ONCE and not in_a_burst:
+        installation.sync()
+    return True
 
 
 def recent(installation: Installation, reporter: str | None = None, limit: int = 50) -> list[Given]:
@@ -100,7 +121,7 @@ def withdraw(installation: Installation, raw: bytes, reporter: str) -> int:
 
 
 def erase(installation: Installation, ids: Sequence[int], *, traffic: bool = False) -> None:
-    """Delete labels, and every model that learned from them. The site's model is refitted before this returns.
+    """Delete labels, and every model that learned from them. A new one is fitted before this returns.
 
     `traffic` says that messages were deleted from the traffic sample too, which any refit may have learned.
     """
@@ -112,12 +133,3 @@ def erase(installation: Installation, ids: Sequence[int], *, traffic: bool = Fal
     elif removed or traffic:
         store.models.drop_withdrawn()
     installation.sync()
-
-
-def unlearn(installation: Installation, *where: object) -> int:
-    from hamgate.daemon.store.schema_learning import labels
-
-    with installation.store.database.read() as connection:
-        ids = [row.id for row in connection.execute(labels.select().where(*where))]  # type: ignore[arg-type]
-    erase(installation, ids)
-    return len(ids)

@@ -37,7 +37,7 @@ def versions(installation: Installation, limit: int = 50) -> list[Version]:
 
 
 def held_out(installation: Installation, version: int) -> dict[str, Any]:
-    """A refit's trial: `labels`, and the probabilities from the `candidate` and the `live` model; or nothing."""
+    """A refit's trial, if it had one: `labels`, and the probabilities from `candidate` and `live`."""
     return installation.store.models.held_out(version)
 
 
@@ -89,7 +89,7 @@ def jobs(installation: Installation) -> list[Job]:
 
 
 def retrain_if_news(installation: Installation) -> None:
-    """Without new mail a refit would repeat the last one. After a rollback it waits for the labels to change."""
+    """Refit if there is new mail to learn from. After a rollback, only a change to the labels counts."""
     store = installation.store
     if not any(store.labels.counts()):
         return

@@ -42,7 +42,7 @@ def list_(config: ConfigOption = None, json: JsonOption = False) -> None:
 
 @model.command()
 def rollback(config: ConfigOption = None, json: JsonOption = False) -> None:
-    """Go back to the model before the live one. Labels stay for the next refit; `labels undo` takes them back."""
+    """Go back to the model before. Labels stay for the next refit; `labels undo` takes them back."""
     was, now = models.rollback(open_installation(config, existing=True))
     if json:
         emit({"rolled_back": was.id, "live": now.id if now else 0})

@@ -1,4 +1,4 @@
-"""Get a model to score with, whatever state this node is in. The database is opened only if the file won't do."""
+"""Get a model to score with, whatever state this node is in. The store is opened only to rebuild one."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Refit from the stored samples and traffic, and record the result, which goes live only if it passed its trial."""
+"""Refit from the stored samples and traffic, and let the result go live if it passes its trial."""
 
 import dataclasses
 import json
@@ -27,7 +27,8 @@ from hamgate.models.sufficiency import Lack
 from hamgate.models.thresholds import DEFAULT_TAG
 
 if TYPE_CHECKING:
-    from hamgate.models.training import HeldOut, Refit
+    from hamgate.models.training import Refit
+    from hamgate.models.training.trial import HeldOut
 
 TRAINED = "labels:trained"
 MAX_SECONDS = 2 * 3600
@@ -40,7 +41,7 @@ def label_state(settings: Settings, store: Store) -> str:
 
 
 def retrain(settings: Settings, store: Store) -> Version:
-    """Refit in this process. A live model that learned from withdrawn labels is replaced whatever the result."""
+    """Refit in this process. A model that learned from withdrawn labels is retired whatever the result."""
     with locked(settings.state_dir / "train.lock"):
         live, before = last_refit(settings, store)
         withdrawn = before is not None and store.models.is_withdrawn(before.id)
@@ -57,8 +58,8 @@ def retrain(settings: Settings, store: Store) -> Version:
         held_out: dict[str, Any] = {}
         figures: dict[str, Any] = {}
         if not isinstance(result, Lack):
-            data = result.model.to_bytes() if result.passed else None
-            held_out, figures = _results(result.held_out, settings.thresholds.tag or DEFAULT_TAG)
+            data = result.model.to_bytes() if result.trial.passed else None
+            held_out, figures = _results(result.trial.held_out, settings.thresholds.tag or DEFAULT_TAG)
         facts = {"features": live.features, "last_label": last, "ham": ham, "spam": spam, "figures": figures}
         version = store.models.add(data, held_out, reason=wording.reason(result), **facts)
         store.models.drop_withdrawn()
@@ -89,7 +90,7 @@ def _refit(
     ]
     result = refit(labelled, presumed, live, Model.starter(live.features), background.shipped(live.features))
     if not isinstance(result, Lack):
-        note_trial(result.model, result.flagged_share, traffic)
+        note_trial(result.model, result.trial.traffic.flagged / max(result.trial.traffic.ham, 1), traffic)
     return result
 
 

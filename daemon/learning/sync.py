@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from hamgate.models.guard import StepGuard
 
 ROLLED_BACK = "labels:rolled-back"
-"""The newest label at the last rollback. Labels up to it act only for their reporters until the next refit."""
-RETRAIN_WANTED, want_retraining = requests.WANTED, requests.request
+"""The newest label at the last rollback. Until the next refit, labels up to it act only for their givers."""
 GUARDED_HAM, GUARDED_TRAFFIC = 300, 600
 
 
@@ -76,7 +75,12 @@ def sync_model(settings: Settings, store: Store) -> None:
                 learner.learn(as_example(settings, label, stored))
             elif label.reporter:
                 learner.remember(as_example(settings, label, stored), label.reporter)
-        meta = {**model.meta, **origin, **_state_of_refit(settings, store, version), "last_label": last}
+        meta = {
+            **learner.model.meta,
+            **origin,
+            **_state_of_refit(settings, store, version),
+            "last_label": last,
+        }
         write_whole(settings.live_model_file, replace(learner.model, meta=meta).to_bytes())
 
 

@@ -27,13 +27,13 @@ _WAVE_AGAINST_REFIT, _WAVE_AGAINST_STARTER = 2, 10
 
 
 def note_trial(model: Model, flagged_share: float, traffic: Sequence[Seen]) -> None:
-    """Record in a candidate what share of the traffic it would have flagged, and what share was flagged."""
+    """Record in a candidate the share of the traffic that it would flag, and the share that was."""
     before = sum(seen.flagged for seen in traffic) / max(len(traffic), 1)
     model.meta.update(flagged_before=before, flagged_in_trial=before + (1 - before) * flagged_share)
 
 
 def roll_back(settings: Settings, store: Store, version: Version, why: str = "") -> bool:
-    """Put the model before in this one's place, without the labels given since. False if it is gone already."""
+    """Restore the model before, without the labels given since. False if this one is gone already."""
     store.shared.claim(ROLLED_BACK, *store.shared.numbers(labels.LAST))
     retired = store.models.retire(version.id, "rolled back", why)
     sync_model(settings, store)

@@ -18,21 +18,23 @@ ADVICE = {
 def reason(result: "Refit | Lack") -> str:
     if isinstance(result, Lack):
         return ADVICE[result]
-    tried, (ours, theirs) = result.cross_validated, result.tallies
-    sentences = [
-        f"In cross-validation it flagged {tried.flagged} of {tried.ham} good messages "
-        f"and caught {tried.caught} of {tried.spam} spam."
-    ]
+    labels, traffic, ours, theirs, _ = result.trial
+    sentences = [f"In cross-validation it caught {labels.caught} of {labels.spam} spam."]
+    if labels.ham:
+        sentences.append(f"It flagged {labels.flagged} of {labels.ham} labelled ham.")
+    if traffic.ham:
+        sentences.append(
+            f"It flagged {traffic.flagged} of {traffic.ham} delivered messages, which may include spam."
+        )
     if ours.ham or ours.spam:
         sentences.append(
-            f"It does {'no worse' if result.passed else 'worse'} than the model before on the {ours.ham} good "
-            f"messages and {ours.spam} spam that are new to both: it flags {ours.flagged} against "
-            f"{theirs.flagged}, and catches {ours.caught} against {theirs.caught}."
+            f"On the {ours.ham} ham and {ours.spam} spam labels that are new, it does "
+            f"{'no worse' if result.trial.passed else 'worse'} than the model before: "
+            f"it flags {ours.flagged} against {theirs.flagged}, "
+            f"and catches {ours.caught} against {theirs.caught}."
         )
     else:
-        sentences.append("It learned from no mail that the model before had not.")
+        sentences.append("There are no new labels on which to compare it with the model before.")
     if result.set_aside:
-        sentences.append(
-            f"{result.set_aside} labels act only for their reporters, since nothing supports them."
-        )
+        sentences.append(f"{result.set_aside} labels have no support, and act only for their reporters.")
     return " ".join(sentences)

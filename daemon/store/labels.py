@@ -1,4 +1,4 @@
-"""Labelled samples. A message is one sample however often it is labelled, and each reporter's last label counts.
+"""Labelled samples. A message is one sample, and each reporter's last label on it counts.
 
 Two counters let a model catch up cheaply: LAST is the newest label's id, and REWRITES rises whenever
 an earlier label stops counting, so that whatever learned from it must start again.

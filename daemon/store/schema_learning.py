@@ -28,7 +28,8 @@ samples = Table(
     Column("outgoing", Boolean, nullable=False, server_default=false()),
 )  # fmt: skip
 
-# Each reporter's label for a sample is their row with the highest id. `message` is an id in the history, or "".
+# Each reporter's label for a sample is their row with the highest id.
+# `message` is an id in the history, or "".
 labels = Table(
     "labels", metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),

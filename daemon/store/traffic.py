@@ -69,7 +69,7 @@ class Traffic:
         return judged, flagged
 
     def expire(self, before: float, limit: int) -> None:
-        """Delete what joined before that time, and all but the newest `limit` of delivered and of imported mail."""
+        """Delete what joined before that time. Keep at most `limit` messages, and as many imported ones."""
         with self._db.write() as connection:
             connection.execute(traffic.delete().where(traffic.c.at < before))
             for kind in traffic.c.imported, ~traffic.c.imported:

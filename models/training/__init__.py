@@ -1,5 +1,5 @@
 """Fit models to labelled mail. Importing this loads scikit-learn, so only the training process does."""
 
-from hamgate.models.training.refitting import HeldOut, Refit, refit
+from hamgate.models.training.refitting import Refit, refit
 
-__all__ = ["HeldOut", "Refit", "refit"]
+__all__ = ["Refit", "refit"]

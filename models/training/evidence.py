@@ -70,9 +70,7 @@ def addressed(rows: Sequence[Row], spam: Sequence[Example]) -> list[Row]:
     result = []
     for row, choice in zip(rows, np.random.default_rng(0).integers(len(spam), size=len(rows)), strict=True):
         header = np.union1d(row.header, spam[choice].addressing)
-        result.append(
-            row._replace(slots=np.concatenate([header, row.slots[row.split :]]), split=len(header))
-        )
+        result.append(row._replace(slots=np.concatenate([header, row.slots[row.split :]]), split=len(header)))
     return result
 
 
@@ -80,6 +78,13 @@ def identity(row: Row) -> bytes:
     """The same for copies of a message, whatever happened to their headers on the way."""
     content = row.slots[row.split :] if row.split else row.dense.astype(np.float16)
     return hashlib.blake2b(content.tobytes() + row.author.encode(errors="replace"), digest_size=12).digest()
+
+
+def unlabelled(traffic: Iterable[Example], labels: Iterable[Example]) -> list[Example]:
+    """One of each set of copies in the traffic, unless someone has labelled it."""
+    labelled = {identity(example.row) for example in labels}
+    distinct = {identity(example.row): example for example in traffic}
+    return [example for name, example in distinct.items() if name not in labelled]
 
 
 def own_labels(labels: Iterable[Example]) -> list[Remembered]:

@@ -13,8 +13,7 @@ from scipy.sparse import csr_matrix, hstack
 from sklearn.linear_model import SGDClassifier
 
 from hamgate.features.grams import SLOTS
-from hamgate.models.columns import BASE, FIGURES, HEADER, TEXT, WIDTHS, Row, Weights, gram_value
-from hamgate.models.training.table import Indices, Mask, Table, Vector
+from hamgate.models.columns import BASE, FIGURES, HEADER, TEXT, WIDTHS, Mask, Row, Vector, Weights, gram_value
 
 _LEAST_SCALE = 0.25
 _FIGURE_SCALE = {"full": 0.04, "spambase": 0.3}
@@ -32,13 +31,6 @@ class Part(NamedTuple):
     passes: int = 20
     log_ratios: tuple[float, float] = (-np.inf, np.inf)
     """The range to which a gram's log ratio is clipped. Without it, a script that only spam has soars."""
-
-
-def fit_part(part: Part, table: Table, chosen: Indices, weight: Vector) -> Weights:
-    """Fit the chosen messages of a table. `weight` is that of each chosen message."""
-    matrix = design(part, [table.rows[index] for index in chosen], table.features)
-    fitted = regress(part, matrix, table.spam[chosen], weight)
-    return as_weights(part, table.features, fitted)
 
 
 def design(part: Part, rows: Sequence[Row], features: str) -> csr_matrix:

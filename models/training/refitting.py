@@ -6,107 +6,91 @@ the live model. The same mail always gives the same result.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from hamgate.models.background import Background
-from hamgate.models.columns import BASE, Mask, Vector, Weights, log_odds
+from hamgate.models.columns import BASE, Vector, Weights, log_odds
 from hamgate.models.memory import SITE, LabelMemory, Remembered, signature
 from hamgate.models.model import Model
 from hamgate.models.sample import Example
-from hamgate.models.site import SiteWeights
+from hamgate.models.site import DOUBT, SiteWeights
 from hamgate.models.sufficiency import Lack, lacking
 from hamgate.models.thresholds import TAG_LOG_ODDS
 from hamgate.models.training import calibration
-from hamgate.models.training.blend import Blend
-from hamgate.models.training.evidence import Evidence, Kind, identity, own_labels, settle
+from hamgate.models.training.evidence import Evidence, own_labels, settle, unlabelled
 from hamgate.models.training.trainer import Trainer
-from hamgate.models.training.trial import Tally, does_worse
-from hamgate.models.training.vetting import vet
+from hamgate.models.training.trial import Trial, try_out
+from hamgate.models.training.vetting import clean_traffic, support_of_labels
 
 MAX_OF_A_CLASS = 8000
-"""Beyond this many labels, a class is vetted by an even sample, and the hardest of the rest join the last fit."""
-
-
-class HeldOut(NamedTuple):
-    """Mail that neither model had learned from, with each one's log odds."""
-
-    spam: Mask
-    candidate: Vector
-    live: Vector
+"""A class with more labels is vetted by an even sample, and the hardest of the rest join the last fit."""
 
 
 class Refit(NamedTuple):
     """A candidate, with the results of its trial."""
 
     model: Model
-    cross_validated: Tally
-    held_out: HeldOut
-    flagged_share: float
-    """The share of the delivered traffic that the candidate flagged, unreported spam included."""
+    trial: Trial
     set_aside: int
     """How many labels were not learned, because one person gave them and nothing supports them."""
-
-    @property
-    def tallies(self) -> tuple[Tally, Tally]:
-        """The candidate's and the live model's, on the held-out mail."""
-        spam, candidate, live = self.held_out
-        return Tally.of(candidate, spam), Tally.of(live, spam)
-
-    @property
-    def passed(self) -> bool:
-        return not does_worse(*self.tallies)
 
 
 def refit(
     labels: Sequence[Example], traffic: Sequence[Example], live: Model, starter: Model, background: Background
 ) -> Refit | Lack:
-    """`traffic` is presumed ham, and `live` is the last refit or the starter, without its instant learning."""
+    """`traffic` is presumed ham. `live` is the last refit or the starter, without its instant learning."""
+
+    def trainer_for(examples: Sequence[Example], presumed: Sequence[Example]) -> Trainer:
+        return Trainer(Evidence.gather(examples, presumed, background), starter.weights, starter.features)
+
     settled = settle(labels)
-    labelled = {identity(example.row) for example in labels}
-    presumed = [x for name, x in {identity(x.row): x for x in traffic}.items() if name not in labelled]
-    spam = sum(x.spam for x in settled)
-    if lack := lacking(sum(not (x.spam or x.outgoing) for x in settled) + len(presumed), spam):
-        return lack
     chosen, rest = _sample(settled)
-    evidence = Evidence.gather(chosen, presumed, background)
-    trainer = Trainer(evidence, starter.weights, starter.features)
-    weight, result = vet(trainer)
-    if lack := lacking(
-        int((weight[evidence.of(Kind.HAM, Kind.PRESUMED)] > 0).sum()), int((weight[evidence.spam] > 0).sum())
-    ):
+    if lack := _lack(chosen, presumed := unlabelled(traffic, settled)):
         return lack
-    shift = TAG_LOG_ODDS - calibration.threshold(evidence, weight, result.scores)
-    margin = calibration.margin(evidence, result.scores + shift - trainer.starter_scores)
-    scores = np.clip(trainer.starter_scores, result.scores + shift, result.scores + shift + margin)
+    support = np.ones(len(chosen))
+    if any(example.reporter for example in chosen):
+        support = support_of_labels(trainer_for(chosen, presumed))
+    # From here on, a label without any support is as if it had never been given.
+    believed = list(compress(chosen, support > 0))
+    if lack := _lack(believed, presumed := unlabelled(traffic, [*believed, *rest])):
+        return lack
 
-    weights = trainer.fit(weight, result.blend)
+    trainer = trainer_for(believed, presumed)
+    weight, (blend, scores) = clean_traffic(trainer, support[support > 0])
+    evidence, by_starter, weights = trainer.evidence, trainer.starter_scores, trainer.fit(weight, blend)
+    del trainer  # Its matrices are large.
     if hard := _hardest(rest, weights):
-        del trainer
-        larger = Evidence.gather([*hard, *chosen], presumed, background)
-        weights = _fit(larger, np.concatenate([np.ones(len(hard)), weight]), starter, result.blend)
-    weights -= starter.weights
-    weights[BASE] += shift
-    site = SiteWeights(weights, margin, *calibration.holding_bars(evidence, weight, weights))
-    model = Model(starter.features, starter.weights, site=site)
-    model = replace(model, memory=LabelMemory.of([*own_labels(labels), *_still_misjudged(model, settled)]))
-
-    tried = evidence.of(Kind.SPAM, Kind.HAM, Kind.PRESUMED) & (weight > 0)
-    unseen = np.flatnonzero(tried & ~evidence.fitted)
-    theirs = np.array([live.evaluate(evidence.rows[place]).total for place in unseen])
-    flagged = scores[evidence.of(Kind.PRESUMED)] >= TAG_LOG_ODDS
+        weights = trainer_for([*hard, *believed], presumed).fit(
+            np.concatenate([np.ones(len(hard)), weight]), blend
+        )
+    model, scores = _calibrated(starter, weights, evidence, weight, scores, by_starter)
+    memory = LabelMemory.of([*own_labels(labels), *_still_misjudged(model, settled)])
     return Refit(
-        model,
-        Tally.of(scores[tried], evidence.spam[tried]),
-        HeldOut(evidence.spam[unseen], scores[unseen], theirs),
-        float(flagged.sum() / max(len(flagged), 1)),
-        int(((evidence.lone_reporter != "") & (weight == 0)).sum()),
+        replace(model, memory=memory), try_out(evidence, weight, scores, live), len(chosen) - len(believed)
     )
 
 
-def _fit(evidence: Evidence, weight: Vector, starter: Model, blend: Blend) -> Weights:
-    return Trainer(evidence, starter.weights, starter.features).fit(weight, blend)
+def _lack(labels: Sequence[Example], presumed: Sequence[Example]) -> Lack | None:
+    incoming_ham = sum(not (example.spam or example.outgoing) for example in labels) + len(presumed)
+    return lacking(incoming_ham, sum(example.spam for example in labels))
+
+
+def _calibrated(
+    starter: Model, fitted: Weights, evidence: Evidence, weight: Vector, scores: Vector, by_starter: Vector
+) -> tuple[Model, Vector]:
+    """The fit as an addition to the starter, and what the out-of-fold scores become in that form."""
+    shift = TAG_LOG_ODDS - calibration.threshold(evidence, weight, scores)
+    weights, scores = fitted - starter.weights, scores + shift
+    weights[BASE] += shift
+    margin = calibration.margin(evidence, weight, scores, by_starter)
+    site = SiteWeights(weights, margin, *calibration.holding_bars(evidence, weight, weights))
+    model = Model(
+        starter.features, starter.weights, {"known_ham": calibration.known_ham(evidence, weight)}, site
+    )
+    return model, np.clip(by_starter - DOUBT, scores, scores + margin)
 
 
 def _sample(settled: Sequence[Example]) -> tuple[list[Example], list[Example]]:
@@ -127,7 +111,7 @@ def _hardest(rest: Sequence[Example], weights: Weights) -> list[Example]:
 
 
 def _still_misjudged(model: Model, settled: Sequence[Example]) -> list[Remembered]:
-    """A label with support must go on acting on near copies, even if the fit did not follow it."""
+    """A label with support must go on acting on near copies, even if the fit did not clearly follow it."""
     supported = (x for x in settled if x.row.split and not (x.reporter or x.outgoing))
-    wrong = (x for x in supported if (model.evaluate(x.row).total >= TAG_LOG_ODDS) != x.spam)
+    wrong = (x for x in supported if (model.evaluate(x.row).total - TAG_LOG_ODDS) * (1 if x.spam else -1) < 1)
     return [Remembered(SITE, x.label, x.spam, signature(x.row)) for x in wrong]

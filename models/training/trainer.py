@@ -14,18 +14,34 @@ from hamgate.models.training.evidence import Evidence, Kind
 from hamgate.models.training.parts import Fitted, Part, as_weights, design, regress
 from hamgate.models.training.table import signal_matrix
 
-LEAST_SPAM = 3
-"""A fit needs this many spam. With fewer, the starter's score stands in."""
-_HEADER = Part("header", 300, passes=4, log_ratios=(-2.0, 1.5))
-_TEXT = _HEADER._replace(block="text")
-_PARTS = {"full": (_HEADER, _TEXT), "spambase": (_TEXT._replace(passes=30),)}
-_STARTER_SHARE, _PART_SHARE, _SIGNALS, _BASE = (
-    Prior(0.7, 2000),
-    Prior(0.55, 2000),
-    Prior(0.1, 10),
-    Prior(0, 1),
-)
+_LEAST_OF_A_CLASS = 3  # With fewer in the other folds, the starter's score stands in.
+# The starter has learned the background, so its scores there are raised to match good mail that it has not
+# seen, of which it puts 1% above this.
+_UNSEEN_HAM = 0.0
 _CLASS_WEIGHT, _HEAVIEST = 2.0, 2.0
+
+
+class Recipe(NamedTuple):
+    """How closely a fit follows the site's mail."""
+
+    passes: float
+    lowest_ratio: float
+    highest_ratio: float
+    background_weight: float
+    prior_strength: float
+    """How firmly the blend keeps to its priors."""
+
+
+# A site that has labelled thousands of good messages can afford a closer fit than one that has shown few.
+_LABELLED_HAM = (300, 1500)
+_CAUTIOUS, _CLOSE = Recipe(7, -3.0, 1.5, 1.0, 200), Recipe(10, -4.0, 3.0, 0.6, 8)
+
+
+def _recipe(evidence: Evidence) -> Recipe:
+    ham = evidence.of(Kind.HAM).sum()
+    return Recipe(
+        *(float(np.interp(ham, _LABELLED_HAM, ends)) for ends in zip(_CAUTIOUS, _CLOSE, strict=True))
+    )
 
 
 class OutOfFold(NamedTuple):
@@ -40,9 +56,20 @@ class Trainer:
 
     def __init__(self, evidence: Evidence, starter: Weights, features: str) -> None:
         self.evidence, self._starter, self._features = evidence, starter, features
-        self.parts = _PARTS[features]
+        self._recipe = recipe = _recipe(evidence)
+        text = Part(
+            "text", 300, passes=round(recipe.passes), log_ratios=(recipe.lowest_ratio, recipe.highest_ratio)
+        )
+        self.parts = (
+            [text._replace(block="header"), text] if features == "full" else [text._replace(passes=30)]
+        )
+        self._emphasis = np.where(evidence.of(Kind.BACKGROUND), recipe.background_weight, 1.0)
         self.matrices = [design(part, evidence.rows, features) for part in self.parts]
         self.starter_scores = np.array([log_odds(row, starter) for row in evidence.rows])
+        if (public := evidence.of(Kind.BACKGROUND)).any():
+            self.starter_scores[public] += max(
+                0, _UNSEEN_HAM - np.quantile(self.starter_scores[public], 0.99)
+            )
         self._signals, fixed = signal_matrix(evidence.rows), np.array(FIXED_COLUMNS) - NAMED.start
         self._fixed = self._signals[:, fixed] @ starter[NAMED][fixed] if features == "full" else 0.0
         self._signals[:, fixed] = 0
@@ -53,7 +80,8 @@ class Trainer:
         parts = np.column_stack([self.starter_scores - self._fixed, np.zeros((len(spam), len(self.parts)))])
         unfitted = np.zeros(len(spam), bool)
         for left_out in (fold == number for number in np.unique(fold)):
-            if (used & spam & ~left_out).sum() < LEAST_SPAM:
+            learned = used & ~left_out & ~self.evidence.of(Kind.SENT)
+            if min(np.sum(learned & spam), np.sum(learned & ~spam)) < _LEAST_OF_A_CLASS:
                 unfitted |= left_out
                 continue
             for column, fitted in enumerate(self._fit(weight * ~left_out), 1):
@@ -77,19 +105,23 @@ class Trainer:
             # The header of sent mail differs from all incoming mail, and would teach only its direction.
             used = (weight > 0) & ~(self.evidence.of(Kind.SENT) & (part.block == "header"))
             spam = self.evidence.spam[used]
-            fits.append(regress(part, matrix[used], spam, _balanced(spam, weight[used])))
+            fits.append(regress(part, matrix[used], spam, _balanced(spam, (weight * self._emphasis)[used])))
         return fits
 
     def _blend(self, parts: Vector, used: Mask, weight: Vector) -> Blend:
-        priors = Priors([_STARTER_SHARE, *(_PART_SHARE for _ in self.parts)], _SIGNALS, _BASE)
+        strength = self._recipe.prior_strength
+        shares = [Prior(0.7, strength), *(Prior(0.55, 5 * strength) for _ in self.parts)]
+        priors = Priors(shares, Prior(0.1, strength**0.35), Prior(0, 1))
         spam = self.evidence.spam[used]
         if spam.all() or not spam.any():
             return Blend(np.array([prior.mean for prior in priors.models]), 0 * SIGNAL_PRIORS, 0.0)
-        return fit_blend(priors, parts[used], self._signals[used], spam, _balanced(spam, weight[used]))
+        return fit_blend(
+            priors, parts[used], self._signals[used], spam, _balanced(spam, (weight * self._emphasis)[used])
+        )
 
 
 def _balanced(spam: Mask, weight: Vector) -> Vector:
-    """Give each class the same weight in all, since their numbers tell what people report, not what arrives."""
+    """Give each class the same weight in all. Their sizes tell what people report, not what arrives."""
     totals = np.bincount(spam, weight, 2)
     each = min(len(spam) / 2, _CLASS_WEIGHT * max(spam.sum(), 20))
     return np.asarray(np.minimum(weight * each / totals[spam.astype(int)], _HEAVIEST))

@@ -1,16 +1,19 @@
 """Decide whether a candidate may replace the live model.
 
 Every candidate is tried on all the site's mail by cross-validation. It is also compared with the live model
-on the mail that the live model has not learned from, and is refused if it does worse there.
+on the labels that the live model has not learned, and is refused if it does worse there. Presumed ham holds
+spam, so it cannot show a mistake: the guard has covered it, and the daemon watches how much of it is flagged.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from hamgate.models.columns import Mask, Vector
+from hamgate.models.model import Model
 from hamgate.models.thresholds import TAG_LOG_ODDS
+from hamgate.models.training.evidence import Evidence, Kind
 
 MOST_HAM_FLAGGED = 0.005
 """The share of the good mail that a candidate may flag beyond what the live model flags."""
@@ -26,7 +29,7 @@ class Tally(NamedTuple):
     caught: int
 
     @classmethod
-    def of(cls, scores: Vector, spam: Mask) -> "Tally":
+    def of(cls, scores: Vector, spam: Mask) -> Self:
         tagged = scores >= TAG_LOG_ODDS
         return cls(*(int(np.sum(each)) for each in (~spam, tagged & ~spam, spam, tagged & spam)))
 
@@ -35,10 +38,51 @@ class Tally(NamedTuple):
         return _HAM_COST * self.flagged + self.spam - self.caught
 
 
+class HeldOut(NamedTuple):
+    """Mail that neither model had learned from, presumed ham included, with each model's log odds."""
+
+    spam: Mask
+    candidate: Vector
+    live: Vector
+
+
+class Trial(NamedTuple):
+    """How a candidate did on mail that it had not learned."""
+
+    labels: Tally
+    traffic: Tally
+    """All the delivered mail that nobody reported, counted as ham."""
+    candidate: Tally
+    live: Tally
+    """The two models on the labels that are new to the live one."""
+    held_out: HeldOut
+
+    @property
+    def passed(self) -> bool:
+        return not does_worse(self.candidate, self.live)
+
+
+def try_out(evidence: Evidence, weight: Vector, scores: Vector, live: Model) -> Trial:
+    """`scores` are the candidate's, out of fold. Presumed ham with a weight of 0 is taken for spam."""
+    spam, presumed = evidence.spam, evidence.of(Kind.PRESUMED)
+    labelled = evidence.of(Kind.SPAM, Kind.HAM)
+    unseen = (labelled | presumed & (weight > 0)) & ~evidence.fitted
+    theirs = np.zeros(len(scores))
+    theirs[unseen] = [live.evaluate(evidence.rows[place]).total for place in np.flatnonzero(unseen)]
+    compared = unseen & labelled
+    return Trial(
+        Tally.of(scores[labelled], spam[labelled]),
+        Tally.of(scores[presumed], spam[presumed]),
+        Tally.of(scores[compared], spam[compared]),
+        Tally.of(theirs[compared], spam[compared]),
+        HeldOut(spam[unseen], scores[unseen], theirs[unseen]),
+    )
+
+
 def does_worse(candidate: Tally, live: Tally) -> bool:
     """Whether it flags more good mail than allowed, or makes more mistakes than chance explains.
 
-    A model that flags less good mail than a live one which is over the limit is never worse.
+    If the live model flags too much good mail, a candidate that flags less is never worse.
     """
     allowed = MOST_HAM_FLAGGED * live.ham
     if candidate.flagged - live.flagged > allowed:

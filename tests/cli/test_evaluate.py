@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from hamgate.daemon.cli import evaluate as command
 from hamgate.daemon.cli.evaluate import Order, evaluate
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.features import parse

@@ -1,7 +1,6 @@
 """From a label to a verdict: at once, on schedule, and back again."""
 
 import os
-import random
 import tempfile
 from pathlib import Path
 
@@ -14,34 +13,17 @@ from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER, Lesson, own_mark
+from hamgate.daemon.learning.wording import ADVICE
+from hamgate.models.sufficiency import Lack
 from hamgate.daemon.store import schema, schema_learning
 from hamgate.daemon.store.quarantine import DamagedMessage
 from hamgate.models import Model
+from tests.learning.site import lessons, probability
+from tests.models.invented import TURNIPS, WORK, like
 from tests.support import needs
 from tests.support.daemon import send, split_stamp
 from tests.support.messages import ham, spam
 from tests.support.waiting import until
-
-WORK = (
-    "meeting agenda minutes review patch build draft report notes schedule team lunch budget thanks".split()
-)
-TURNIPS = "turnip pallet wholesale harvest crate swede parsnip grower tonne root cellar farm supply".split()
-
-
-def like(words, seed):
-    rng = random.Random(seed)
-    author = f"{rng.choice(words)}@{words[0]}.example"
-    return ham(" ".join(rng.choices(words, k=4)), " ".join(rng.choices(words, k=60)), author)
-
-
-def lessons(count=20, first=0):
-    """To this site, offers of turnips are spam."""
-    kinds = [(WORK, False), (TURNIPS, True)]
-    return [Lesson(like(words, n), is_spam) for n in range(first, first + count) for words, is_spam in kinds]
-
-
-def probability(installation, raw):
-    return installation.screener.screen(Envelope(), raw).score.probability
 
 
 def test_a_misjudged_message_is_labelled_the_schedule_fires_and_its_like_is_caught(
@@ -105,13 +87,14 @@ def test_the_last_label_wins_and_undo_is_as_if_never_given(make_daemon, database
     assert probability(installation, probe) == untaught and installation.store.labels.counts() == (0, 0)
 
 
-def test_undoing_a_persons_labels_retires_what_learned_from_them(make_daemon):
+def test_only_the_reporter_or_an_admin_can_undo_a_label(make_daemon):
     installation, probe = make_daemon().installation, like(TURNIPS, "probe")
     untaught = probability(installation, probe)
     installation.learn(lessons(), "eve@example.com")
     assert installation.retrain().status == "promoted"
     assert labels.undo(installation, [1], owner="bob@example.com") == 0
     assert labels.forget(installation, "eve@example.com") == 40
+    assert models.retrain_if_no_daemon_will(installation).status == "refused"
     assert models.live(installation) is None and probability(installation, probe) == untaught
 
 
@@ -122,8 +105,8 @@ def test_one_sided_labels_promote_nothing_and_status_says_what_is_missing(make_d
         + [Lesson(like(WORK, n), False) for n in range(3)]
     )
     version = installation.retrain()
-    assert version.status == "refused" and "ham" in version.reason
-    assert any("Sent and Archive" in line for line in status(installation).attention)
+    assert version.status == "refused" and version.reason == ADVICE[Lack.HAM]
+    assert ADVICE[Lack.HAM] in status(installation).attention
     assert installation.screener.screen(Envelope(), ham()).decisions[0].action == "deliver"
     with pytest.raises(HamgateError, match="nothing to roll back"):
         models.rollback(installation)

@@ -25,4 +25,6 @@ def test_stand_ins_have_each_gram_as_often_as_the_group(tmp_path):
     group, random = background.load(tmp_path / "saved.npz")[1], np.random.default_rng(0)
     drawn = [group.draw(random) for _ in range(1000)]
     ours, theirs = (np.mean([np.isin(group.slots, row.slots) for row in each], 0) for each in (drawn, rows))
-    assert np.abs(ours - theirs).max() < 0.07 and theirs.sum() == pytest.approx(np.mean([len(r.slots) for r in rows]))
+    assert np.abs(ours - theirs).max() < 0.07 and theirs.sum() == pytest.approx(
+        np.mean([len(r.slots) for r in rows])
+    )

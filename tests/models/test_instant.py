@@ -8,7 +8,18 @@ from hamgate.models import Model, background
 from hamgate.models.columns import block_sums
 from hamgate.models.thresholds import CLEARLY_GOOD, DEFAULT_TAG, JUST_TAGGED, TAG_LOG_ODDS
 from tests.models.everyday import everyday_mail
-from tests.models.invented import NEWS, TURNIPS, WORK, example, labels, like, log_odds, near_copy, probability, taught
+from tests.models.invented import (
+    NEWS,
+    TURNIPS,
+    WORK,
+    example,
+    labels,
+    like,
+    log_odds,
+    near_copy,
+    probability,
+    taught,
+)
 from tests.support.messages import ham
 
 OFFER = like(TURNIPS, 1)
@@ -44,14 +55,23 @@ def test_a_persons_label_acts_for_them_alone_and_is_named(spam, expected):
 def test_a_label_acts_for_everyone_once_colleagues_agree(votes, for_everyone):
     copies = [example(OFFER + b"For %b\r\n" % name.encode(), spam, reporter=name) for name, spam in votes]
     score = taught(copies).score(parse(near_copy(OFFER)))
-    assert (score.probability > DEFAULT_TAG, score.label) == (for_everyone, copies[-1].label if for_everyone else None)
+    assert (score.probability > DEFAULT_TAG, score.label) == (
+        for_everyone,
+        copies[-1].label if for_everyone else None,
+    )
 
 
 def test_a_rescue_does_not_pass_a_copy_of_its_text_from_another_author():
     body = like(NEWS, 1).partition(b"\r\n\r\n")[2].decode()
-    model = taught([example(ham("Notice", body, "bank@bank.example"), False, reporter="ann")], taught(labels(NEWS, True, 3)))
+    model = taught(
+        [example(ham("Notice", body, "bank@bank.example"), False, reporter="ann")],
+        taught(labels(NEWS, True, 3)),
+    )
     changed = f"{body} Confirm your password at this new address within one day, or lose everything."
-    scores = [log_odds(model, ham("Notice", changed, author), "ann") for author in ("bank@bank.example", "x@evil.example")]
+    scores = [
+        log_odds(model, ham("Notice", changed, author), "ann")
+        for author in ("bank@bank.example", "x@evil.example")
+    ]
     assert scores[0] == pytest.approx(CLEARLY_GOOD) and scores[1] > TAG_LOG_ODDS
 
 
@@ -65,13 +85,15 @@ def test_no_number_of_spam_labels_raises_good_mail_past_the_guard():
     def rises(rows):
         return np.array([model.evaluate(row).total - starter.evaluate(row).total for row in rows])
 
-    assert rises(public).max() > 0.3 and (rises(public) > 1.51).mean() <= 0.01
-    assert rises([x.row for x in own]).max() < 1.51
+    assert rises(public).max() > 0.05 and (rises(public) > 0.11).mean() <= 0.01
+    assert rises([x.row for x in own]).max() < 0.11
 
 
 def test_unreported_copies_in_the_traffic_do_not_stop_a_label():
     traffic = [example(near_copy(OFFER), False)] * 20
-    guarded, free = (taught([example(OFFER, True)], traffic=each + labels(WORK, False, 500)) for each in (traffic, []))
+    guarded, free = (
+        taught([example(OFFER, True)], traffic=each + labels(WORK, False, 500)) for each in (traffic, [])
+    )
     assert probability(guarded, TURNIPS) > probability(Model.starter(), TURNIPS)
     assert probability(guarded, TURNIPS) == pytest.approx(probability(free, TURNIPS), abs=0.1)
 

@@ -30,7 +30,9 @@ def test_signatures_estimate_the_share_of_common_grams():
 
 def test_a_short_text_is_a_copy_only_from_the_same_author():
     known = LabelMemory.of([Remembered(SITE, 7, True, signature(row("Thanks")))])
-    assert [known.recall(row("Thanks", author), SITE) for author in ("ann@example.org", "bob@example.org")] == [(7, True), None]
+    assert [
+        known.recall(row("Thanks", author), SITE) for author in ("ann@example.org", "bob@example.org")
+    ] == [(7, True), None]
 
 
 def test_each_scope_and_the_whole_keep_their_newest_labels(monkeypatch):
@@ -42,5 +44,10 @@ def test_each_scope_and_the_whole_keep_their_newest_labels(monkeypatch):
     for entry in entries:
         grown = grown.adding(entry)
     for found in grown, LabelMemory.of(entries):
-        assert list(zip(found.scopes, found.labels, strict=True)) == [(SITE, 2), ("ann", 4), ("ann", 5), ("bob", 1)]
+        assert list(zip(found.scopes, found.labels, strict=True)) == [
+            (SITE, 2),
+            ("ann", 4),
+            ("ann", 5),
+            ("bob", 1),
+        ]
         assert (found.recall(row("Hello"), "ann"), found.recall(row("Hello"), "cy")) == ((5, False), None)

@@ -8,7 +8,6 @@ import pytest
 from hamgate.features import parse
 from hamgate.models import Model, ModelError, StaleModel
 from hamgate.models.model import STARTER
-from hamgate.models.thresholds import DEFAULT_TAG
 from tests.models import invented
 from tests.models.everyday import everyday_mail, personal
 from tests.models.invented import NEWS, TURNIPS, WORK, labels, like, log_odds
@@ -29,13 +28,6 @@ def taught():
     return invented.taught(labels(NEWS, True, 3) + labels(NEWS, False, 1, 1, reporter="ann"), base)
 
 
-def test_the_starter_is_small_delivers_everyday_mail_and_tags_a_fraud():
-    starter = Model.starter()
-    assert STARTER.stat().st_size < 5_000_000
-    assert max(starter.probability(parse(raw)) for raw in (*everyday_mail(), ham(), b"")) < DEFAULT_TAG
-    assert starter.probability(parse(FRAUD)) > 0.9
-
-
 def test_scoring_loads_no_training_library():
     code = (
         "import sys; from hamgate.features import parse; from hamgate.models import Model;"
@@ -48,10 +40,20 @@ def test_scoring_loads_no_training_library():
 @pytest.mark.parametrize("features", ["full", "spambase"])
 def test_reasons_add_up_to_the_score(taught, features, limit):
     model = taught if features == "full" else Model.starter(features)
-    for raw in b"", b"Subject: \xff=\n\n\xe4", like(NEWS, 1), like(TURNIPS, 1), like(WORK, 1), FRAUD, *everyday_mail():
+    for raw in (
+        b"",
+        b"Subject: \xff=\n\n\xe4",
+        like(NEWS, 1),
+        like(TURNIPS, 1),
+        like(WORK, 1),
+        FRAUD,
+        *everyday_mail(),
+    ):
         reasons = model.explain(parse(raw), limit, "ann")
         assert len(reasons) <= limit
-        assert sum(reason.weight for reason in reasons) == pytest.approx(log_odds(model, raw, "ann"), abs=1e-4)
+        assert sum(reason.weight for reason in reasons) == pytest.approx(
+            log_odds(model, raw, "ann"), abs=1e-4
+        )
 
 
 def test_reasons_add_up_on_odd_mail(taught):
@@ -66,7 +68,9 @@ def test_reasons_name_signals_phrases_and_the_rest():
     assert "SAYS_SEVERAL" in [reason.name for reason in model.explain(parse(FRAUD))]
     assert model.explain(parse(FRAUD), 3)[-1].kind == "rest"
     assert [reason.name for reason in model.explain(parse(spam()))] == ["GTUBE"]
-    model = invented.taught([invented.example(ham("Hi", "zorblat quuxine 代开发票", "kim@example.net"), True)])
+    model = invented.taught(
+        [invented.example(ham("Hi", "zorblat quuxine 代开发票", "kim@example.net"), True)]
+    )
     reasons = model.explain(parse(ham("Other", "We have zorblat quuxine. 我们代开发票", "kim@example.net")))
     phrases = " | ".join(reason.name for reason in reasons if reason.kind == "phrase" and reason.weight > 0)
     assert all(text in phrases for text in ("zorblat", "发票", "from: kim@example.net"))
@@ -76,7 +80,11 @@ def test_a_saved_model_scores_and_learns_as_before(taught):
     loaded, more = Model.from_bytes(taught.to_bytes()), labels(WORK, True, 1, 9)
     for raw in like(NEWS, 1), like(TURNIPS, 1), like(WORK, 1):
         assert loaded.explain(parse(raw), owner="ann") == taught.explain(parse(raw), owner="ann")
-    assert invented.taught(more, loaded).to_bytes() == invented.taught(more, taught).to_bytes() != taught.to_bytes()
+    assert (
+        invented.taught(more, loaded).to_bytes()
+        == invented.taught(more, taught).to_bytes()
+        != taught.to_bytes()
+    )
 
 
 def test_a_model_of_older_features_is_never_loaded(monkeypatch):

@@ -1,18 +1,33 @@
 """Refits, on invented mail. `test_accuracy` has the real mail."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from hamgate.features import parse
 from hamgate.models import Model
-from hamgate.models.columns import DECISIVE_COLUMNS, FIXED_COLUMNS, log_odds as weighted_sum
+from hamgate.models.columns import BASE, DECISIVE_COLUMNS, FIXED_COLUMNS
+from hamgate.models.columns import log_odds as weighted_sum
 from hamgate.models.sufficiency import Lack
-from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG
+from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG, JUST_TAGGED
 from hamgate.models.training import parts, refitting
 from hamgate.models.training.evidence import settle
 from hamgate.models.training.trial import Tally, does_worse
 from tests.models.everyday import everyday_mail
-from tests.models.invented import NEWS, NOVEL, TURNIPS, WORK, example, labels, like, log_odds, near_copy, probability, refitted
+from tests.models.invented import (
+    NEWS,
+    NOVEL,
+    TURNIPS,
+    WORK,
+    example,
+    labels,
+    like,
+    log_odds,
+    near_copy,
+    probability,
+    refitted,
+)
 from tests.support.messages import ham
 
 
@@ -37,7 +52,9 @@ def test_a_model_scores_as_its_regression_does(block):
 
 def test_a_refit_is_repeatable_and_learns_the_sites_spam(first):
     assert refitted(site()).model.to_bytes() == first.model.to_bytes()
-    assert first.passed and probability(first.model, TURNIPS) > DEFAULT_TAG > probability(first.model, NEWS)
+    assert first.trial.passed and probability(first.model, TURNIPS) > DEFAULT_TAG > probability(
+        first.model, NEWS
+    )
 
 
 def test_mail_unlike_any_label_scores_no_higher_than_with_the_starter(first):
@@ -48,9 +65,11 @@ def test_mail_unlike_any_label_scores_no_higher_than_with_the_starter(first):
 
 def test_holding_needs_a_header_and_a_text_like_spam():
     model = refitted(site(200)).model
-    body = " ".join([TURNIPS] * 2)
-    alike, borrowed = parse(ham("turnip crate", body, "swede@turnip.example")), parse(ham("", body, "zed@elsewhere.test"))
-    assert model.probability(alike) > DEFAULT_QUARANTINE > model.probability(borrowed)
+    alike = [model.probability(parse(like(TURNIPS, n))) for n in range(500, 520)]
+    borrowed = model.score(parse(ham("", TURNIPS, "zed@elsewhere.test")))
+    assert max(alike) > DEFAULT_QUARANTINE > borrowed.probability
+    lifted = model.site._replace(weights=model.site.weights + 20 * (np.arange(len(model.weights)) == BASE))
+    assert replace(model, site=lifted).evaluate(borrowed.row).total == pytest.approx(JUST_TAGGED)
 
 
 def test_likeness_to_good_mail_does_not_outweigh_a_decisive_signal(first):
@@ -80,7 +99,9 @@ def test_the_header_of_sent_mail_teaches_nothing(first):
         sent = [example(ham("", f"{NOVEL} {word}", author), False, outgoing=True) for word in WORK.split()]
         return refitted(site() + sent).model
 
-    assert probability(with_sent("a@one.example"), TURNIPS) == pytest.approx(probability(with_sent("b@two.example"), TURNIPS), abs=1e-3)
+    assert probability(with_sent("a@one.example"), TURNIPS) == pytest.approx(
+        probability(with_sent("b@two.example"), TURNIPS), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(("kind", "spam"), [(NEWS, True), (TURNIPS, False)])
@@ -106,19 +127,27 @@ def test_the_newest_label_with_support_wins(votes, settled):
 
 
 def test_the_trial_uses_mail_that_neither_model_has_learned(first):
-    result = refitted(site(fitted=True) + labels(NOVEL, True, 3, 100) + labels(WORK, False, 6, 100), live=first.model)
-    assert result.passed and result.tallies == (Tally(6, 0, 3, 0), Tally(6, 0, 3, 0))
+    result = refitted(
+        site(fitted=True) + labels(NOVEL, True, 3, 100) + labels(WORK, False, 6, 100), live=first.model
+    )
+    assert result.trial.passed and result.trial[2:4] == (Tally(6, 0, 3, 0), Tally(6, 0, 3, 0))
     assert result.model.probability(parse(near_copy(like(NOVEL, 100)))) > DEFAULT_TAG
 
 
 def test_a_candidate_that_does_worse_is_refused(first):
     muddled = labels(TURNIPS, False, 200, 100, fitted=True)
-    assert not refitted(site(fitted=True) + muddled + site(30, 500), live=first.model).passed
+    assert not refitted(site(fitted=True) + muddled + site(30, 500), live=first.model).trial.passed
 
 
 @pytest.mark.parametrize(
     ("candidate", "live", "worse"),
-    [((6, 100), (0, 0), True), ((5, 100), (0, 0), False), ((0, 60), (0, 90), True), ((0, 88), (0, 90), False), ((0, 10), (20, 100), False)],
+    [
+        ((6, 100), (0, 0), True),
+        ((5, 100), (0, 0), False),
+        ((0, 60), (0, 90), True),
+        ((0, 88), (0, 90), False),
+        ((0, 10), (20, 100), False),
+    ],
 )
 def test_what_counts_as_worse(candidate, live, worse):
     assert does_worse(*(Tally(1000, flagged, 100, caught) for flagged, caught in (candidate, live))) == worse
@@ -136,5 +165,5 @@ def test_the_57_alone_can_be_refitted():
     wanted, unwanted = "free money credit you your business", "george meeting project lab data"
     given = labels(wanted, False, 100, features="spambase") + labels(unwanted, True, 100, features="spambase")
     result = refitted(given, features="spambase")
-    assert result.passed and result.model.features == "spambase"
+    assert result.trial.passed and result.model.features == "spambase"
     assert probability(Model.starter("spambase"), wanted) > 0.5 > probability(result.model, wanted)
