@@ -18,7 +18,7 @@ def console(
     json: JsonOption = False,
 ) -> None:
     """Print a link that signs you in to the console, and the credential for the API."""
-    from hamgate.daemon.actions import links, lists
+    from hamgate.daemon.actions import links, people
     from hamgate.daemon.web import access
 
     installation = open_installation(config, existing=True)
@@ -29,8 +29,8 @@ def console(
     if renew:
         access.renew(installation)
     if person:
-        if "@" not in (owner := lists.scope_of(installation, person)):
-            fail("--for takes a person's address, such as ann@example.com")
+        if not (owner := people.person_of(installation, people.checked_address(person))):
+            fail(f"{person} is not one person's own mailbox at one of `domains`, so it has no page")
         link = address + links.personal_path(installation, owner)
         return emit({"owner": owner, "link": link}) if json else print(link)
     link, credential = address + access.sign_in_path(installation), access.credential(installation)

@@ -12,7 +12,7 @@ from email.utils import formatdate, make_msgid
 from typing import Any, TypeVar
 
 from hamgate.daemon.actions import history
-from hamgate.daemon.bot.digests import preview, send_digests
+from hamgate.daemon.bot.digests import send_digests
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import percent
 from hamgate.daemon.demo import mail
@@ -86,8 +86,7 @@ def filter_mail(installation: Installation, chance: random.Random) -> None:
 
 def talk_to_bot(installation: Installation) -> None:
     print("\n3. Ann gets a digest of her spam, that of sales@, and a newsletter that she once blocked:\n")
-    senders = [story.sender for story in next(preview(installation, ANN)).stories]
-    command = f"release {senders.index(mail.NEWSLETTER.sender) + 1}"
+    command = "Please release the one about the seed swap"
     send_digests(installation, only=ANN)
     _show(digest := _delivered(installation, "Subject", "held message"))
     reply = EmailMessage(policy.SMTP)

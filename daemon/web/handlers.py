@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from multidict import MultiDict
 
-from hamgate.daemon.actions import links, preferences, tokens
+from hamgate.daemon.actions import links, preferences
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.language import Language
 from hamgate.daemon.web import access, problems, rendering
@@ -49,7 +49,7 @@ def for_admin(page: Page) -> Handler:
 def for_person(page: Page) -> Handler:
     def checked(request: PageRequest) -> web.Response:
         token = request.http.match_info["token"]
-        if not (person := tokens.verify(request.installation, token, links.PERSONAL)):
+        if not (person := links.person_for(request.installation, token)):
             return request.render("expired", 403, can_renew=use_language_of_link(request), sent=False)
         request.person, request.base = person, f"/me/{token}"
         _use_language(request, person)
@@ -60,9 +60,9 @@ def for_person(page: Page) -> Handler:
 
 
 def use_language_of_link(request: PageRequest) -> bool:
-    """Speak to the owner of a personal link, even an expired one. Return whether we ever issued it."""
+    """Speak to the owner of a personal link, even an expired one. Return whether it has an owner."""
     token = request.http.match_info["token"]
-    person = tokens.verify(request.installation, token, links.PERSONAL, even_expired=True)
+    person = links.person_for(request.installation, token, even_expired=True)
     _use_language(request, person or "")
     return person is not None
 

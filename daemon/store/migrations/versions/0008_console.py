@@ -15,6 +15,13 @@ def upgrade() -> None:
     # Only shadow mode delivers such mail. Its tagged mail cannot be told from mail that was really tagged.
     withheld = _history.c.action.in_(["quarantine", "reject"])
     op.execute(_history.update().where(withheld, _history.c.outcome == "delivered").values(shadow=True))
+    op.create_index(
+        "ix_history_shadow",
+        "history",
+        ["id", "old_verdict", "action", "at", "outcome", "shadow", "row"],
+        sqlite_where=sa.text("shadow = 1"),
+        postgresql_where=sa.text("shadow"),
+    )
     _recount()
 
 
