@@ -16,7 +16,7 @@ from benchmarks.speed.rig import read_mail, running
 from benchmarks.speed.traffic import Style
 from benchmarks.tables import print_table
 
-RULES, PEOPLE, ENTRIES_EACH, SITE_ENTRIES, ROUNDS = 200, 1000, 50, 50_000, 9
+RULES, PEOPLE, ENTRIES_EACH, SITE_ENTRIES, ROUNDS = 200, 1000, 50, 50_000, 15
 _WORDS = ("invoice", "lottery", "pharmacy", "wallet", "password", "refund", "mortgage", "casino", "delivery")
 _CONDITIONS: list[Callable[[int, str], dict[str, Any]]] = [
     lambda n, word: {"sender": [f"*@{word}{n}.example", f"{word}*@*.example.net"]},
@@ -68,9 +68,7 @@ async def main() -> None:
             rows.append([name, *map(median, zip(*pairs, strict=True)), f"{added:.1%}"])
     title = f"{RULES} rules and {SITE_ENTRIES + PEOPLE * ENTRIES_EACH:,} list entries"
     print_table(title, ["Connections", "CPU ms/message without", "With", "Added"], rows)
-    print(
-        f"\nSeconds to the first message: {bare.first_message_seconds:.1f} and {ruled.first_message_seconds:.1f}."
-    )
+    print("\nSeconds to start:", *(f"{rig.first_message_seconds:.1f}" for rig in (bare, ruled)))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.decision import Action
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.installation import Installation
-from hamgate.daemon.policy.decide import Case, Policy, with_log_odds
+from hamgate.daemon.policy.case import Case
+from hamgate.daemon.policy.decide import Policy, with_log_odds
 from hamgate.daemon.policy.rules import REASON_PREFIX
 from hamgate.daemon.store.history import Event
 from hamgate.features import Mail, parse

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hamgate.daemon.actions import NotFound
 from hamgate.daemon.actions.previews import Preview, compare_policies
-from hamgate.daemon.actions.thresholds import WEEK as WEEK
+from hamgate.daemon.actions.thresholds import WEEK
 from hamgate.daemon.config.loader import parse_rule
 from hamgate.daemon.config.rules import Rule
 from hamgate.daemon.core.errors import HamgateError
@@ -105,23 +105,3 @@ def _stored_text(installation: Installation, name: str) -> str:
     if _in_config(installation, name):
         raise HamgateError(f"the rule {name} is in {installation.config.path}; remove it there")
     raise NotFound(f"no rule is named {one_line(name, 80)}")
-
-
-# The old names, until their callers have moved.
-from types import SimpleNamespace  # noqa: E402
-from typing import Any  # noqa: E402
-
-from hamgate.daemon.actions import lists, thresholds  # noqa: E402
-
-scope_of, set_own_thresholds, set_site_thresholds = lists.scope_of, thresholds.set_own, thresholds.set_site
-
-
-def set_entry(installation: Installation, scope: str, sender: str, kind: Any) -> str | None:
-    return lists.set_entry(installation, scope, sender, kind).previous
-
-
-def preview_thresholds(installation: Installation, changes: Any, *, examples: int = 20) -> list[Any]:
-    return [
-        SimpleNamespace(**one._asdict(), newest=one.events)
-        for one in thresholds.preview(installation, changes, 0, examples)
-    ]

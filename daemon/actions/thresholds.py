@@ -102,6 +102,6 @@ def _range_affected(old: Policy, new: Policy) -> tuple[float, float]:
 
 
 def _action(policy: Policy, row: Scored) -> Action:
-    claimed = policy.claimed(row.from_address, [row.sender])
+    claimed = policy.lists.claimed(row.from_address, [row.sender])
     action, cause, _ = policy.without_rules(row.owner, claimed, row.findings, row.probability)
     return policy.softened(action, cause)[0]

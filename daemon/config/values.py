@@ -153,9 +153,6 @@ def address_or_domain(value: object) -> str:
     return text
 
 
-sender_pattern = address_or_domain
-
-
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """The numbered lines of a text file, without its blank lines and those that start with #."""
     try:

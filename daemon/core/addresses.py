@@ -77,11 +77,12 @@ def with_parents(domain: str) -> tuple[str, ...]:
     return tuple(".".join(labels[start:]) for start in range(len(labels)))
 
 
-def patterns_for(sender: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def patterns_for(sender: str) -> tuple[str, ...]:
     """The entries that would match, closest first: the address, its domain, then parent domains."""
     if "@" not in sender:
-        return []
+        return ()
     address = plain(sender)
     domain = domain_of(address)
     as_typed = [] if sender == address else [f"{sender.rpartition('@')[0].lower()}@{domain}"]
-    return [*as_typed, address, *with_parents(domain)]
+    return (*as_typed, address, *with_parents(domain))

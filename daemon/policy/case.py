@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hamgate.daemon.core.decision import Reasons
 from hamgate.daemon.core.envelope import Envelope
-from hamgate.daemon.policy.matching import Forms, address_forms, body_forms, domain_forms, text_forms
+from hamgate.daemon.policy.matching import ADDRESS, DOMAIN, NAME, TEXT, Comparison
 from hamgate.features import Mail
 from hamgate.features.decoding import decode_words
 from hamgate.features.files import File
@@ -63,26 +63,26 @@ def _authentication(case: Case) -> list[str]:
     return [overall, f"spf={found.spf}", f"dkim={found.dkim}", f"dmarc={found.dmarc}", f"arc={found.arc}"]
 
 
-Reader = tuple[Callable[[Case], Iterable[str]], Forms]
+Reader = tuple[Callable[[Case], Iterable[str]], Comparison]
 READERS: dict[str, Reader] = {
-    "sender": (_senders, address_forms),
-    "author": (lambda case: [case.mail.from_address], address_forms),
-    "display_name": (lambda case: [case.mail.from_name], text_forms),
-    "subject": (lambda case: {case.mail.subject, case.mail.own_subject}, text_forms),
-    "text": (lambda case: [case.mail.text], body_forms),
-    "link_domain": (lambda case: case.mail.link_hosts, domain_forms),
+    "sender": (_senders, ADDRESS),
+    "author": (lambda case: [case.mail.from_address], ADDRESS),
+    "display_name": (lambda case: [case.mail.from_name], NAME),
+    "subject": (lambda case: {case.mail.subject, case.mail.own_subject}, TEXT),
+    "text": (lambda case: [case.mail.text], TEXT),
+    "link_domain": (lambda case: case.mail.link_hosts, DOMAIN),
     # Windows drops dots and spaces from the end of a name.
-    "attachment": (lambda case: [file.name.rstrip(". ") for file in case.mail.files], text_forms),
-    "attachment_type": (lambda case: [kind for file in case.mail.files for kind in _types(file)], text_forms),
-    "authentication": (_authentication, text_forms),
-    "authenticated_by": (lambda case: case.mail.findings.domains, domain_forms),
-    "signal": (lambda case: signal_names(case.mail), text_forms),
-    "dns_list": (lambda case: [listing.name for listing in case.mail.findings.listings], text_forms),
-    "direction": (lambda case: ["outgoing" if case.envelope.outgoing else "incoming"], text_forms),
+    "attachment": (lambda case: [file.name.rstrip(". ") for file in case.mail.files], NAME),
+    "attachment_type": (lambda case: [kind for file in case.mail.files for kind in _types(file)], NAME),
+    "authentication": (_authentication, NAME),
+    "authenticated_by": (lambda case: case.mail.findings.domains, DOMAIN),
+    "signal": (lambda case: signal_names(case.mail), NAME),
+    "dns_list": (lambda case: [listing.name for listing in case.mail.findings.listings], NAME),
+    "direction": (lambda case: ["outgoing" if case.envelope.outgoing else "incoming"], NAME),
 }
 """How to read each property, and how to compare it. `author` is From without the envelope sender."""
 
 
 def reader_of(name: str) -> Reader:
     """A name that ends in a colon is that of a header field."""
-    return (partial(_header, name[:-1]), text_forms) if name.endswith(":") else READERS[name]
+    return (partial(_header, name[:-1]), TEXT) if name.endswith(":") else READERS[name]

@@ -12,8 +12,7 @@ from typing import Any
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import domain_of, owner_of
 from hamgate.daemon.core.decision import SITE, Action, Bands, Cause, Decision, Reasons
-from hamgate.daemon.policy.case import Case as Case
-from hamgate.daemon.policy.case import authors
+from hamgate.daemon.policy.case import Case, authors
 from hamgate.daemon.policy.lists import Claimed, Lists
 from hamgate.daemon.policy.rules import NO_RULING, Ruling, compiled, in_order
 from hamgate.features import Findings
@@ -52,7 +51,6 @@ class Policy:
         for scope, values in stored.get("thresholds", {}).items():
             self._own[scope] = {**self._own.get(scope, {}), **values}
         self.lists = Lists(self.configured, stored.get("lists", {}))
-        self._has_entries = any(self.lists.entries.values())
         self._bands: dict[tuple[str, ...], Bands] = {}
 
     def owner(self, recipient: str) -> str:
@@ -111,14 +109,11 @@ class Policy:
 
     def decide(self, case: Case, recipients: Sequence[str]) -> list[Decision]:
         mail, rules = case.mail, self._rule_set
-        matched = rules.matched(case) if rules else set()
-        claimed = self.claimed(mail.from_address, [case.envelope.sender or "", *authors(mail)])
-        decisions = []
-        for recipient in recipients:
-            owner = self.owner(recipient)
-            ruling = rules.ruling(case, matched, {recipient, owner}) if rules else NO_RULING
-            decisions.append(self._decide(case, recipient, owner, ruling, claimed))
-        return decisions
+        owners = [self.owner(recipient) for recipient in recipients]
+        names = zip(recipients, owners, strict=True)
+        rulings = rules.rulings(case, names) if rules else [NO_RULING] * len(owners)
+        claimed = self.lists.claimed(mail.from_address, [case.envelope.sender or "", *authors(mail)])
+        return [self._decide(case, *each, claimed) for each in zip(recipients, owners, rulings, strict=True)]
 
     def _decide(
         self, case: Case, recipient: str, owner: str, ruling: Ruling, claimed: Claimed | None
@@ -146,10 +141,6 @@ class Policy:
             cause = cause._replace(ignored_scope="", ignored_entry=ruling.ignored)
         action, cause = self.softened(action, cause)
         return Decision(recipient, owner, action, cause, bands, probability, reasons, case.model)
-
-    def claimed(self, author: str, others: Sequence[str]) -> Claimed | None:
-        """What to look for in the lists, or None if there are none."""
-        return Claimed.by(author, others) if self._has_entries else None
 
     def without_rules(
         self, owner: str, claimed: Claimed | None, findings: Findings, probability: float | None

@@ -17,15 +17,9 @@ from hamgate.features import Findings
 class Claimed(NamedTuple):
     """The entries that would match who a message says it is from, closest first."""
 
-    author: list[str]
-    others: list[str]
+    author: Sequence[str]
+    others: Sequence[str]
     """Those for the envelope sender, and for the authors if there are several. They can only block."""
-
-    @classmethod
-    def by(cls, author: str, others: Iterable[str]) -> "Claimed":
-        return cls(
-            patterns_for(author), [one for name in others if name != author for one in patterns_for(name)]
-        )
 
 
 class Lists:
@@ -41,6 +35,19 @@ class Lists:
         for scope, entries in self.entries.items():
             for author, _, service in (pattern.partition(VIA) for pattern in entries if VIA in pattern):
                 self._services.setdefault(scope, {}).setdefault(author, []).append(service)
+        self._patterns = set[str]().union(*self.entries.values(), *self._services.values())
+
+    def claimed(self, author: str, others: Iterable[str]) -> Claimed | None:
+        """What to look for in each recipient's lists, or None if no list at all names these senders."""
+        if not self._patterns:
+            return None
+        named = patterns_for(author)
+        rest = [pattern for name in others if name != author for pattern in patterns_for(name)]
+        return (
+            None
+            if self._patterns.isdisjoint(named) and self._patterns.isdisjoint(rest)
+            else Claimed(named, rest)
+        )
 
     def find(
         self, scopes: Sequence[str], claimed: Claimed, findings: Findings

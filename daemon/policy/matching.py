@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
+from typing import Any, NamedTuple
 
 from hamgate.daemon.config.patterns import Patterns, as_literal, composed, re2_options
 from hamgate.daemon.config.rules import SizeLimit
@@ -21,37 +22,44 @@ from hamgate.daemon.core.addresses import (
     with_parents,
 )
 
-Match = Callable[[str], frozenset[int]]
-Forms = Callable[[str], tuple[Iterable[str], Iterable[str]]]
-"""From a value to the literals that it equals, and the spellings of it that expressions are tried on."""
+Matcher = Callable[[Any], Iterable[int]]
 
-_NONE = frozenset[int]()
 _SET_SIZE = 500
 _REMEMBERED = 2048
 
 
-def text_forms(text: str) -> tuple[Iterable[str], Iterable[str]]:
-    text = composed(text).strip()
-    return [as_literal(text)], [text]
+class Comparison(NamedTuple):
+    """How one kind of value is compared with patterns."""
+
+    keys: Callable[[str], Iterable[str]]
+    """The literals that a value equals."""
+    spellings: Callable[[str], Iterable[str]]
+    """The forms of a value that expressions are tried on."""
+    recurs: bool
+    """Whether the same values come so often that the answers are worth remembering."""
 
 
-def body_forms(text: str) -> tuple[Iterable[str], Iterable[str]]:
-    return (), [composed(text)]
+def _address_keys(address: str) -> Iterable[str]:
+    keys = patterns_for(address)
+    return (*keys, f"@{domain_of(keys[0])}") if keys else (address.lower(),)
 
 
-def address_forms(address: str) -> tuple[Iterable[str], Iterable[str]]:
-    if "@" not in address:
-        return [address.lower()], [address]
-    local, _, domain = (usual := plain(address)).rpartition("@")
-    return [*patterns_for(address), f"@{domain}"], {address, usual, f"{local}@{unicode_domain(domain)}"}
+def _address_spellings(address: str) -> Iterable[str]:
+    local, at, domain = (usual := plain(address)).rpartition("@")
+    return {address, usual, local + at + unicode_domain(domain)}
 
 
-def domain_forms(host: str) -> tuple[Iterable[str], Iterable[str]]:
-    host = ascii_domain(domain_of(host))
-    return with_parents(host), {host, unicode_domain(host)}
+def _domain_spellings(host: str) -> Iterable[str]:
+    return {host := ascii_domain(host), unicode_domain(host)}
 
 
-def pattern_matcher(conditions: dict[int, Patterns], forms: Forms) -> Match:
+TEXT = Comparison(lambda text: (as_literal(composed(text)),), lambda text: (composed(text).strip(),), False)
+NAME = TEXT._replace(recurs=True)
+ADDRESS = Comparison(_address_keys, _address_spellings, True)
+DOMAIN = Comparison(lambda host: with_parents(ascii_domain(host)), _domain_spellings, True)
+
+
+def pattern_matcher(conditions: dict[int, Patterns], comparison: Comparison) -> Matcher:
     literals: dict[str, tuple[int, ...]] = {}
     expressions: dict[str, list[int]] = defaultdict(list)
     for number, patterns in conditions.items():
@@ -62,19 +70,22 @@ def pattern_matcher(conditions: dict[int, Patterns], forms: Forms) -> Match:
     items = list(expressions.items())
     batches = (items[start : start + _SET_SIZE] for start in range(0, len(items), _SET_SIZE))
     searches = [search for batch in batches for search in _searches(batch)]
+    keys, spellings, recurs = comparison
 
-    def match(value: str) -> frozenset[int]:
-        keys, spellings = forms(value)
-        found = [number for key in keys if key in literals for number in literals[key]]
-        for search in searches:
-            for spelling in spellings:
-                found += search(spelling.encode(errors="replace"))
-        return frozenset(found) if found else _NONE
+    def match(value: str) -> list[int]:
+        found: list[int] = []
+        for key in keys(value) if literals else ():
+            found += literals.get(key, ())
+        for spelling in spellings(value) if searches else ():
+            for search, numbers in searches:
+                for index in search(spelling.encode("utf-8", "replace")) or ():
+                    found += numbers[index]
+        return found
 
-    return match if forms is body_forms else lru_cache(_REMEMBERED)(match)
+    return lru_cache(_REMEMBERED)(match) if recurs else match
 
 
-def _searches(expressions: list[tuple[str, list[int]]]) -> list[Callable[[bytes], list[int]]]:
+def _searches(expressions: list[tuple[str, list[int]]]) -> list[tuple[Matcher, list[list[int]]]]:
     """RE2 keeps each automaton within 8 MB, so expressions that do not fit in one are split over several."""
     import re2
 
@@ -87,12 +98,10 @@ def _searches(expressions: list[tuple[str, list[int]]]) -> list[Callable[[bytes]
         if not (half := len(expressions) // 2):
             raise
         return _searches(expressions[:half]) + _searches(expressions[half:])
-    return [
-        lambda data: [number for index in automaton.Match(data) or () for number in expressions[index][1]]
-    ]
+    return [(automaton.Match, [numbers for _, numbers in expressions])]
 
 
-def size_matcher(conditions: dict[int, tuple[SizeLimit, ...]]) -> Callable[[int], frozenset[int]]:
+def size_matcher(conditions: dict[int, tuple[SizeLimit, ...]]) -> Matcher:
     """The answer is the same for all sizes from one bound to the next."""
     bounds = sorted({0, *(limit.size + limit.over for limits in conditions.values() for limit in limits)})
     answers = [
@@ -104,7 +113,7 @@ def size_matcher(conditions: dict[int, tuple[SizeLimit, ...]]) -> Callable[[int]
     return lambda size: answers[bisect_right(bounds, size) - 1]
 
 
-def network_matcher(conditions: dict[int, frozenset[IPv4Network | IPv6Network]]) -> Match:
+def network_matcher(conditions: dict[int, frozenset[IPv4Network | IPv6Network]]) -> Matcher:
     """There is one table for each length of prefix."""
     tables: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
     for number, networks in conditions.items():
@@ -118,7 +127,7 @@ def network_matcher(conditions: dict[int, frozenset[IPv4Network | IPv6Network]])
         try:
             address = ip_address(client)
         except ValueError:
-            return _NONE
+            return frozenset()
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
         return frozenset(

@@ -15,13 +15,14 @@ from hamgate.daemon.config.loader import ConfigError, parse_rule
 from hamgate.daemon.config.rules import Conditions, Rule
 from hamgate.daemon.core.decision import Action, Reasons
 from hamgate.daemon.policy.case import Case, reader_of
-from hamgate.daemon.policy.matching import address_forms, network_matcher, pattern_matcher, size_matcher
+from hamgate.daemon.policy.matching import ADDRESS, Matcher, network_matcher, pattern_matcher, size_matcher
 
 log = logging.getLogger(__name__)
 
 REASON_PREFIX = "rule "
 """What stands before a rule's name among the reasons for a score."""
-_OFTEN_TRUE = ("direction", "authentication", "size")
+_OFTEN_TRUE = ("direction", "authentication", "size", "signal")
+_Property = tuple[Callable[[Case], Iterable[Any]], Matcher]
 
 
 class Ruling(NamedTuple):
@@ -47,6 +48,19 @@ class _Test(NamedTuple):
     needs_proof: bool
 
 
+def _property(name: str, conditions: dict[int, Any]) -> _Property:
+    if name == "size":
+        return lambda case: [case.size or len(case.raw)], size_matcher(conditions)
+    if name == "client":
+        return lambda case: [case.envelope.client], network_matcher(conditions)
+    read, comparison = reader_of(name)
+    return read, pattern_matcher(conditions, comparison)
+
+
+def _matched(properties: list[_Property], case: Case) -> set[int]:
+    return {number for read, match in properties for value in read(case) for number in match(value)}
+
+
 class RuleSet:
     """Rules, compiled for matching. Threads may share it."""
 
@@ -60,16 +74,12 @@ class RuleSet:
             test = self._test(rule.conditions, mild)
             self._rules.append((rule, test, self._test(rule.unless, not mild) if rule.unless else None))
             self._led_by[test.numbers[0]] = place
-        conditions = dict(self._conditions)
-        self._recipient = pattern_matcher(conditions.pop("recipient", {}), address_forms)
-        self._matchers: list[tuple[Callable[[Case], Iterable[Any]], Callable[[Any], frozenset[int]]]] = []
-        if limits := conditions.pop("size", None):
-            self._matchers.append((lambda case: [case.size or len(case.raw)], size_matcher(limits)))
-        if networks := conditions.pop("client", None):
-            self._matchers.append((lambda case: [case.envelope.client], network_matcher(networks)))
-        for name, patterns in conditions.items():
-            read, forms = reader_of(name)
-            self._matchers.append((read, pattern_matcher(patterns, forms)))
+        self._recipient = pattern_matcher(self._conditions.pop("recipient", {}), ADDRESS)
+        self._leading: list[_Property] = []
+        self._following: list[_Property] = []  # These are read only once some rule's first condition holds.
+        for name, conditions in self._conditions.items():
+            leads = not self._led_by.keys().isdisjoint(conditions)
+            (self._leading if leads else self._following).append(_property(name, conditions))
 
     def _test(self, conditions: Conditions, mild: bool) -> _Test:
         needs_proof = mild and conditions.trusts_name
@@ -83,19 +93,22 @@ class RuleSet:
             self._count += 1
         return _Test(tuple(range(first, self._count)), needs_proof)
 
-    def matched(self, case: Case) -> set[int]:
-        """The conditions that hold whoever the recipient is."""
-        found: set[int] = set()
-        for read, match in self._matchers:
-            found.update(*map(match, read(case)))
-        return found
+    def rulings(self, case: Case, recipients: Iterable[Iterable[str]]) -> list[Ruling]:
+        """Each recipient is given by the addresses that they are known by."""
+        common, is_complete, rulings = _matched(self._leading, case), False, []
+        for names in recipients:
+            matched = common.union(*map(self._recipient, names))
+            if self._led_by.keys().isdisjoint(matched):
+                rulings.append(NO_RULING)
+                continue
+            if not is_complete:
+                common, is_complete = common | _matched(self._following, case), True
+            rulings.append(self._ruling(case, matched | common))
+        return rulings
 
-    def ruling(self, case: Case, matched: set[int], names: Iterable[str]) -> Ruling:
-        """`names` are the addresses by which one recipient is known."""
-        matched = matched.union(*map(self._recipient, names))
-        places = [self._led_by[number] for number in matched if number in self._led_by]
+    def _ruling(self, case: Case, matched: set[int]) -> Ruling:
         proved, ruling = case.mail.authenticated, NO_RULING
-        for place in sorted(places):
+        for place in sorted(self._led_by[number] for number in self._led_by.keys() & matched):
             rule, test, unless = self._rules[place]
             if not matched.issuperset(test.numbers) or (
                 case.envelope.outgoing and not rule.conditions.direction

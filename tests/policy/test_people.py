@@ -40,7 +40,8 @@ class Maps:
         (folder / "staff").write_text("# Everyone\nkim\nbob@example.com\n")
         (folder / "main.cf").write_text(
             "myhostname = mx.example.com\nmydestination = $myhostname, example.org\n"
-            f"virtual_alias_maps = proxy:hash:$config_directory/virtual, inline:{{ x@example.com={BOB} }} {more}\n"
+            "virtual_alias_maps = proxy:hash:$config_directory/virtual,\n"
+            f" inline:{{ x@example.com={BOB} }} {more}\n"
             "alias_maps = hash:$config_directory/aliases\n"
         )
         os.utime(folder / "main.cf", (0, 0))  # Postfix waits for a fresh file to settle.

@@ -7,7 +7,8 @@ from hamgate.daemon.config.loader import parse_settings
 from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.policy.decide import Case, Policy
+from hamgate.daemon.policy.case import Case
+from hamgate.daemon.policy.decide import Policy
 from hamgate.features import Context, Findings, parse
 from tests.support import dkim
 from tests.support.daemon import split_stamp

@@ -91,7 +91,10 @@ def test_outgoing_mail_obeys_only_rules_with_a_direction():
 
 
 def test_rules_and_lists_apply_when_scoring_fails():
-    config = "block: [pest.example]\nrules: [{name: a, if: {size: over 1}, then: 5}, {name: b, if: {subject: x}, then: tag}]"
+    config = """
+    block: [pest.example]
+    rules: [{name: a, if: {size: over 1}, then: 5}, {name: b, if: {subject: x}, then: tag}]
+    """
     assert decide(config, ham("x"), probability=None).action == "tag"
     assert decide(config, ham(author="a@pest.example"), probability=None).action == "quarantine"
     assert decide(config, probability=None).action == "deliver"
