@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hamgate.daemon.actions import NotFound, rules
+from hamgate.daemon.actions import NotFound, lists
 from hamgate.daemon.actions.quarantine import AlreadyReleased, delete, release
 from hamgate.daemon.core.errors import HamgateError
 from tests.support.daemon import split_stamp
@@ -61,7 +61,7 @@ def test_release_goes_once_to_that_recipient_only(proxy):
 def test_release_passes_the_filter_clears_the_flag_and_is_a_ham_label(make_daemon, hop):
     daemon = make_daemon().start()
     assert daemon.send(spam(headers="X-Spam-Flag: YES\n")) == 250
-    rules.set_entry(daemon.installation, "*", "seller@example.net", "block")
+    lists.set_entry(daemon.installation, "*", "seller@example.net", "block")
     until(lambda: daemon.installation.store.history.search(), "the history")
     daemon.run("quarantine", "release", daemon.held()[0].id)
     [message] = hop.messages

@@ -148,7 +148,7 @@ class SpamdProtocol(asyncio.Protocol):
 
     async def _tell(self, request: Request) -> Pieces:
         pipeline = self._pipeline
-        reply = await asyncio.to_thread(tell, self._installation, pipeline.screener.model, request)
+        reply = await asyncio.to_thread(tell, self._installation, request)
         pipeline.refresh(pipeline.settings)
         return (reply,)
 

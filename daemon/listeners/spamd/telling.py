@@ -8,7 +8,7 @@ Secret carries that, and Moved-To and Moved-From (folder names, percent-encoded)
 import hmac
 from urllib.parse import unquote
 
-from hamgate.daemon.actions.labels import withdraw
+from hamgate.daemon.actions import labels
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
@@ -16,14 +16,10 @@ from hamgate.daemon.listeners.spamd.envelope import qualified, unwrap
 from hamgate.daemon.listeners.spamd.replies import OK
 from hamgate.daemon.listeners.spamd.request import Refusal, Request
 from hamgate.daemon.sources.folders import FolderNames, move_label
-from hamgate.daemon.store import labels
-from hamgate.models import Model
-
-MOST_TO_REPLAY = 200
 
 
-def tell(installation: Installation, model: Model, request: Request) -> bytes:
-    """`model` is the one in use."""
+def tell(installation: Installation, request: Request) -> bytes:
+    """Return the answer, or raise a Refusal."""
     headers, settings, envelope = request.headers, installation.settings, unwrap(request.message)
     if not settings.spamd.open_learning:
         secret = installation.store.shared.secret("tell")
@@ -39,14 +35,12 @@ def tell(installation: Installation, model: Model, request: Request) -> bytes:
     )
     done = b""
     if removing:
-        if withdraw(installation, envelope.raw, user):
+        if labels.withdraw(installation, envelope.raw, user):
             done = b"DidRemove: local\r\n"
     elif setting and (spam := _label(installation, headers)) is not None:
         lesson = Lesson(envelope.raw, spam, sender=envelope.sender, owner=user)
-        if installation.learn([lesson], user, sync=False).new:
+        if labels.report(installation, lesson, may_be_bulk="moved-to" in headers):
             done = b"DidSet: local\r\n"
-            if not ("moved-to" in headers and _in_a_burst(installation, user)):
-                _catch_up(installation, model)
     return OK + done + b"\r\n\r\n"
 
 
@@ -57,17 +51,3 @@ def _label(installation: Installation, headers: dict[str, str]) -> bool | None:
     if (kind := headers.get("message-class", "").lower()) not in ("spam", "ham"):
         raise Refusal("Message-class must be spam or ham")
     return kind == "spam"
-
-
-def _in_a_burst(installation: Installation, user: str) -> bool:
-    """Someone who moves many messages waits for each. The services process then learns them together."""
-    newest = installation.store.labels.recent(reporter=user, limit=3)
-    return len(newest) == 3 and newest[0].at - newest[-1].at < 1
-
-
-def _catch_up(installation: Installation, model: Model) -> None:
-    """Learn before answering. A long replay would slow the mail, and is left to the services process."""
-    last, rewrites = installation.store.shared.numbers(labels.LAST, labels.REWRITES)
-    known = model.meta.get("last_label", 0) if model.meta.get("rewrites") == rewrites else 0
-    if last - known <= MOST_TO_REPLAY:
-        installation.sync()
