@@ -1,6 +1,7 @@
 """Time every page and search of the console on a large store, while mail flows.
 
-    python -m benchmarks.console [--history 1000000] [--held 100000] [--rate 200] [--database URL] [--keep FOLDER]
+    python -m benchmarks.console [--history 1000000] [--held 100000] [--rate 200]
+                                 [--database URL] [--keep FOLDER]
 
 Times are from sending the request to the last byte of the answer. It exits with 1 if the median
 of any is over the target, and fails if any mail is refused. The default store needs 3 GB of disk.

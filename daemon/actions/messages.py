@@ -1,4 +1,4 @@
-"""Look at one message, held or in the history, and see how today's model would score it.
+"""Look at one message, whether it is held, in the history or new, and see how it would score today.
 
 What decided the message's fate is stored in its rows. `explain` scores it anew, with the findings of its
 arrival, and so shows what has been learned since.
@@ -7,8 +7,13 @@ arrival, and so shows what has been learned since.
 from typing import NamedTuple
 
 from hamgate.daemon.actions import NotFound, people
+from hamgate.daemon.core.decision import Decision
+from hamgate.daemon.core.disposition import SMTP
+from hamgate.daemon.core.envelope import Envelope
+from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import many_lines, one_line
 from hamgate.daemon.installation import Installation
+from hamgate.daemon.pipeline.settling import points_of, settle
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
 from hamgate.features import Mail, parse
@@ -59,6 +64,20 @@ class Explanation(NamedTuple):
         return len(self.mail.text) > PREVIEW_CHARACTERS
 
 
+class ScoringFailed(HamgateError):
+    """A message could not be scored, and the settings say to defer such mail."""
+
+
+class Trial(NamedTuple):
+    """What the listeners would do with a message for one recipient."""
+
+    decision: Decision
+    outcome: str
+    """This is delivered, held or rejected."""
+    points: float
+    reasons: list[Reason]
+
+
 def find(installation: Installation, name: str, *, owner: str | None = None) -> Message:
     """Find a message by its id in X-Hamgate and the history, or by the id of a held row."""
     if owner is not None:
@@ -84,3 +103,24 @@ def explain(installation: Installation, message: Message, limit: int = 12) -> Ex
     return Explanation(
         model.probability(mail, owner=row.owner), model.explain(mail, limit, owner=row.owner), mail
     )
+
+
+def try_message(
+    installation: Installation, sender: str | None, recipient: str, raw: bytes, reasons: int
+) -> Trial:
+    """Decide as the SMTP listener would, but look nothing up, deliver nothing and store nothing."""
+    screener = installation.screener
+    screened = screener.screen(Envelope(sender, [recipient]), raw)
+    deliveries, outcomes = settle(screened, screener.settings, SMTP)
+    [decision] = screened.decisions
+    outcome = "delivered" if deliveries else outcomes[recipient].kind
+    if outcome == "deferred":
+        raise ScoringFailed(
+            "the message could not be scored, so it would be deferred; the log has the details"
+        )
+    explained = (
+        screener.model.explain(screened.mail, reasons, owner=decision.owner)
+        if reasons and screened.score
+        else []
+    )
+    return Trial(decision, outcome, deliveries[0].points if deliveries else points_of(decision), explained)

@@ -29,7 +29,10 @@ def console(
     if renew:
         access.renew(installation)
     if person:
-        if not (owner := people.person_of(installation, people.checked_address(person))):
+        mailbox = installation.policy.owner(people.checked_address(person))
+        if not (
+            owner := people.person_of(installation, mailbox) if installation.settings.domains else mailbox
+        ):
             fail(f"{person} is not one person's own mailbox at one of `domains`, so it has no page")
         link = address + links.personal_path(installation, owner)
         return emit({"owner": owner, "link": link}) if json else print(link)

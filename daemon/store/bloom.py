@@ -4,6 +4,9 @@ Rows are numbered, and each GROUP of them has a filter of the pieces, 1 to 4 byt
 Filters are built for a SPAN of rows at a time, away from the mail path, and stored by cell, so that
 a search reads only the cells that its own pieces fall in. They hold no text. They only narrow a
 query: rows without a filter are read in full, so the result is the same with or without them.
+
+SQLite's FTS5 and PostgreSQL's pg_trgm would do this too, but cost several times the CPU and the space for
+each message, and cannot find words of one or two characters. docs/performance.md has the figures.
 """
 
 import json
@@ -19,7 +22,7 @@ from hamgate.daemon.store.schema import history
 from hamgate.daemon.store.schema_console import bloom_cells, bloom_spans
 
 GROUP = 64
-SPAN = 480 * GROUP  # two cells then fill a page of the database
+SPAN = 480 * GROUP  # With this many groups, two cells fill a page of the database.
 CELL_BITS = 11
 MOST_PIECES = 200
 Cells = NDArray[np.integer[Any]]
@@ -30,7 +33,7 @@ _WITNESSED = sa.exists().where(history.c.row == bloom_spans.c.witness, history.c
 
 
 def _hashed(values: Cells, span: int) -> tuple[Cells, Cells]:
-    """A cell for each value, and two bits. Each span hashes anew, so no word is unlucky in all of them."""
+    """Return a cell and two bits for each value. Each span has its own hash, so collisions do not repeat."""
     hashed = (values * np.uint64(pow(0x9E3779B97F4A7C15, span + 1, 2**64)) >> np.uint64(32)).astype(np.uint32)
     return hashed >> (32 - CELL_BITS), np.uint32(1) << (hashed >> 10 & 31) | np.uint32(1) << (
         hashed >> 15 & 31
@@ -38,7 +41,7 @@ def _hashed(values: Cells, span: int) -> tuple[Cells, Cells]:
 
 
 def _pieces(text: str, span: int) -> tuple[Cells, Cells]:
-    """A cell for each piece, and its bits there. Four bytes share the cell of their first three."""
+    """Return each piece's cell and bits. A piece of four bytes uses the cell of its first three."""
     data = text.encode()
     fours: Cells = np.ndarray(len(data), "<u4", data + bytes(3), strides=[1]).copy()
     pairs = np.flatnonzero(np.bincount(fours & 0xFFFF)).astype(np.uint32)
@@ -61,20 +64,22 @@ def _within(span: int) -> sa.ColumnElement[bool]:
 
 
 def _spans(connection: sa.Connection) -> range:
-    """Oldest first. The last one is still filling."""
+    """The spans that have rows, oldest first. The last one is still filling."""
     ends = (sa.select(end(history.c.row)).scalar_subquery() for end in (sa.func.min, sa.func.max))
     first, last = connection.execute(sa.select(*ends)).one()
     return range(0) if last is None else range(first // SPAN, last // SPAN + 1)
 
 
 class Blooms:
+    """Builds the filters, and narrows queries with them."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def update(self) -> None:
         """Drop the filters that no longer count, and build those of every full span."""
         with self._db.write() as connection:
-            if not self._db.is_sqlite:  # wait for writers that hold lower numbers than we can see
+            if not self._db.is_sqlite:  # Wait for writers whose rows have lower numbers than we can see.
                 connection.exec_driver_sql("LOCK TABLE history IN SHARE MODE")
             full = _spans(connection)[:-1]
             stale = bloom_spans.delete().where(~_WITNESSED).returning(bloom_spans.c.span)
@@ -105,7 +110,7 @@ class Blooms:
     def narrowed(
         self, connection: sa.Connection, query: sa.Select[Any], words: Sequence[str]
     ) -> Iterator[sa.Select[Any]]:
-        """`query` for one span after another, newest first, less groups that lack any of the words."""
+        """Yield `query` for each span, newest first, without the groups that lack one of the words."""
         built = sa.exists().where(bloom_spans.c.span == bloom_cells.c.span, _WITNESSED)
         chosen = (bloom_cells.c.span == sa.bindparam("span"), bloom_cells.c.cell.in_(sa.bindparam("cells")))
         stored = sa.select(bloom_cells.c.cell, bloom_cells.c.bits).where(*chosen, built)

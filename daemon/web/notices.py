@@ -12,6 +12,14 @@ MOST_BYTES = 2800
 """A proxy such as nginx takes 4,096 bytes for all the headers of a response."""
 
 
+class Offer(NamedTuple):
+    """A button for the next step, such as an undo, with the path and the fields of its form."""
+
+    caption: str
+    path: str
+    fields: dict[str, str]
+
+
 class Notice(NamedTuple):
     """The result of one form."""
 
@@ -19,8 +27,7 @@ class Notice(NamedTuple):
     """What was done."""
     problems: Sequence[str] = ()
     """What was not done, and why."""
-    offer: tuple[str, str, dict[str, str]] | None = None
-    """A button for the next step, such as an undo: its caption, and the path and fields of its form."""
+    offer: Offer | None = None
     ticks: Sequence[str] | None = None
     """After an action on the ticked rows, those that stay ticked because it failed for them."""
     acted: Sequence[str] = ()

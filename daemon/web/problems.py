@@ -1,7 +1,7 @@
 """Turn an error into an HTTP status, and into a sentence that its reader may see."""
 
 from hamgate.daemon.actions import NotFound
-from hamgate.daemon.actions.history import ScoringFailed
+from hamgate.daemon.actions.messages import ScoringFailed
 from hamgate.daemon.actions.quarantine import AdminOnly, AlreadyReleased, ReleaseDeferred, ReleaseRefused
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.language import Language

@@ -21,6 +21,8 @@ from hamgate.daemon.web.threads import INSTALLATION, POOL
 
 THREADS = 8
 FORM_BYTES = 256 << 10
+LINE_BYTES = 64 << 10
+"""The most for an address or a header. The address of a preview holds a whole rule."""
 
 
 @web.middleware
@@ -59,7 +61,13 @@ async def serving(
 ) -> AsyncIterator[None]:
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     pool = ThreadPoolExecutor(THREADS, "web")
-    runner = web.AppRunner(application(installation, counters, pool), access_log=None, shutdown_timeout=10)
+    runner = web.AppRunner(
+        application(installation, counters, pool),
+        access_log=None,
+        max_line_size=LINE_BYTES,
+        max_field_size=LINE_BYTES,
+        shutdown_timeout=10,
+    )
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 
 import pytest
 
@@ -9,6 +10,7 @@ from hamgate.daemon.actions import overview
 from hamgate.daemon.actions.status import status
 from hamgate.daemon.core.text import percent
 from hamgate.daemon.web import plots
+from tests.store.test_upgrade import upgraded as upgraded
 from tests.support.messages import ham, spam
 from tests.support.waiting import until
 from tests.web.client import event
@@ -61,6 +63,16 @@ def test_a_bar_has_the_colour_of_the_action_that_was_taken(make_daemon):
     installation.store.history.record([event("a", probability=0.9905, action="quarantine", outcome="held")])
     chart = plots.scores(overview.scores(installation, 0), {"tag": 0.7, "quarantine": 0.9901})
     assert [(int(bar.x), bar.kind) for bar in chart.bars] == [(99, "quarantine")]
+
+
+def test_the_mail_of_an_old_store_is_counted_by_its_fate(upgraded):
+    events = upgraded.installation.store.history.search(limit=None)
+    fates = Counter("held" if one.action == "quarantine" else one.fate for one in events)
+    assert overview.volume(upgraded.installation, 0).by_fate == fates and len(fates) > 1
+    percents = Counter(min(int(100 * one.probability), 99) for one in events)
+    assert {
+        n: actions.total() for n, actions in overview.scores(upgraded.installation, 0).items()
+    } == percents
 
 
 def test_a_score_never_looks_higher_than_it_is():

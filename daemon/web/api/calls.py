@@ -82,7 +82,7 @@ def _message(body: bytes) -> bytes:
 
 @_route("POST", "/score", _Scoring)
 def score(installation: Installation, query: _Scoring, body: bytes) -> object:
-    trial = history.try_message(installation, query.sender, query.recipient, _message(body), query.reasons)
+    trial = messages.try_message(installation, query.sender, query.recipient, _message(body), query.reasons)
     return {
         "probability": trial.decision.probability,
         "action": trial.decision.action,

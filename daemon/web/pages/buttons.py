@@ -15,7 +15,7 @@ from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.store.history import Event
 from hamgate.daemon.store.quarantine import Held
 from hamgate.daemon.web import wording
-from hamgate.daemon.web.notices import Notice
+from hamgate.daemon.web.notices import Notice, Offer
 from hamgate.daemon.web.pages import lists
 from hamgate.daemon.web.problems import Translated
 from hamgate.daemon.web.request import PageRequest
@@ -78,24 +78,23 @@ def _release(request: PageRequest, names: list[str]) -> web.Response:
 
 
 def _delete(request: PageRequest, names: list[str]) -> web.Response:
-    _, installation = request.language, request.installation
-    rows, failed = _each(
-        request, names, lambda name: quarantine.waiting(installation, name, owner=request.person)
-    )
+    _, installation, owner = request.language, request.installation, request.person
+    rows, failed = _each(names, lambda name: quarantine.waiting(installation, name, owner=owner))
     if rows and not request.is_confirmed:
         question = _.ngettext("Delete {count} message?", "Delete {count} messages?", len(rows))
-        return request.ask(
-            question, _("You can bring deleted mail back until it would have expired."), _("Delete"), rows
-        )
-    ids = [row.id for row in quarantine.delete(installation, [row.id for row in rows], owner=request.person)]
+        detail = _("You can bring deleted mail back until it would have expired.")
+        return request.ask(question, detail, _("Delete"), rows)
+    rows, late = _each(
+        [row.id for row in rows], lambda name: quarantine.delete(installation, [name], owner=owner)[0]
+    )
     said = _("Deleted {mail}.", mail=_name(request, rows)) if rows else ""
-    return _report(request, said, failed, _offer(_("Undo"), "undelete", ids))
+    return _report(request, said, failed + late, _offer(_("Undo"), "undelete", [row.id for row in rows]))
 
 
 def _undelete(request: PageRequest, names: list[str]) -> web.Response:
     _, installation = request.language, request.installation
     rows, failed = _each(
-        request, names, lambda name: quarantine.undelete(installation, [name], owner=request.person)[0]
+        names, lambda name: quarantine.undelete(installation, [name], owner=request.person)[0]
     )
     return _report(request, _("Brought back {mail}.", mail=_name(request, rows)) if rows else "", failed)
 
@@ -107,7 +106,7 @@ def _label(request: PageRequest, names: list[str], spam: bool) -> web.Response:
         given.extend(labels.label(installation, name, spam, owner=request.person, sync=False))
         return messages.find(installation, name, owner=request.person).summary
 
-    rows, failed = _each(request, names, label)
+    rows, failed = _each(names, label)
     installation.sync()
     said = ""
     if rows and spam:
@@ -139,9 +138,7 @@ _VERBS: dict[str, Callable[[PageRequest, list[str]], web.Response]] = {
 }
 
 
-def _each(
-    request: PageRequest, names: list[str], work: Callable[[str], Row]
-) -> tuple[list[Row], list[_Failure]]:
+def _each(names: list[str], work: Callable[[str], Row]) -> tuple[list[Row], list[_Failure]]:
     done, failed = [], []
     for name in names:
         try:
@@ -160,15 +157,15 @@ def _name(request: PageRequest, rows: Sequence[Event | Held]) -> str:
     )
 
 
-def _offer(caption: str, verb: str, ids: Sequence[object]) -> tuple[str, str, dict[str, str]] | None:
-    return (caption, "/act", {"do": " ".join([verb, *map(str, ids)])}) if ids else None
+def _offer(caption: str, verb: str, ids: Sequence[object]) -> Offer | None:
+    return Offer(caption, "/act", {"do": " ".join([verb, *map(str, ids)])}) if ids else None
 
 
 def _report(
     request: PageRequest,
     said: str,
     failed: list[_Failure],
-    offer: tuple[str, str, dict[str, str]] | None = None,
+    offer: Offer | None = None,
 ) -> web.Response:
     _ = request.language
     problems = [_describe(request, failure) for failure in failed[:MOST_NAMED]]

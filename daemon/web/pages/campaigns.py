@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from hamgate.daemon.actions import campaigns
-from hamgate.daemon.web.notices import Notice
+from hamgate.daemon.web.notices import Notice, Offer
 from hamgate.daemon.web.request import PageRequest
 
 
@@ -13,6 +13,6 @@ def show(request: PageRequest) -> web.Response:
 
 def confirm(request: PageRequest) -> web.Response:
     given = campaigns.confirm(request.installation, request.number("label", 0, 2**62))
-    undo = ("Unlearn", "/act", {"do": " ".join(["unlearn", *map(str, given)])}) if given else None
+    undo = Offer("Unlearn", "/act", {"do": " ".join(["unlearn", *map(str, given)])}) if given else None
     text = "Marked it as spam for everyone. The copies that were delivered stay in their mailboxes."
     return request.back(Notice(text, offer=undo))

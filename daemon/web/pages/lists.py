@@ -12,7 +12,7 @@ from hamgate.daemon.actions.lists import Kind
 from hamgate.daemon.core.decision import SITE
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.web import paging, wording
-from hamgate.daemon.web.notices import Notice
+from hamgate.daemon.web.notices import Notice, Offer
 from hamgate.daemon.web.problems import Translated, capitalised
 from hamgate.daemon.web.request import PageRequest
 
@@ -73,11 +73,11 @@ def _notice(request: PageRequest, change: lists.Change, asked: Kind | None) -> N
         "kind": change.previous or "remove",
         "confirmed": "1",
     }
-    offer = (_("Undo"), "/lists", undo) if change.previous != asked else None
+    offer = Offer(_("Undo"), "/lists", undo) if change.previous != asked else None
     if asked == "block":
-        return Notice(_("New mail from {sender} is now held for {whom}.", **names), offer=offer)
+        return Notice(_("Blocked {sender} for {whom}. That applies to new mail.", **names), offer=offer)
     if asked == "allow" and change.effective:
-        text = _("New mail from {sender} is now delivered for {whom}, if it proves who sent it.", **names)
+        text = _("Allowed {sender} for {whom}. That applies to new mail that proves who sent it.", **names)
         return Notice(text, offer=offer)
     if asked == "allow":
         warning = _("This message did not prove who sent it, so mail like it will still be filtered.")

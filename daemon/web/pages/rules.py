@@ -6,7 +6,7 @@ from hamgate.daemon.actions import rules
 from hamgate.daemon.config.rules import CONDITIONS
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.web import paging
-from hamgate.daemon.web.notices import Notice
+from hamgate.daemon.web.notices import Notice, Offer
 from hamgate.daemon.web.request import PageRequest
 
 
@@ -50,14 +50,14 @@ def change(request: PageRequest) -> web.Response:
     if name := request.text("remove"):
         before = rules.remove(installation, name)
         return request.redirect(
-            "/rules", Notice(f"Removed the rule {name}.", offer=("Undo", "/rules", {"save": before}))
+            "/rules", Notice(f"Removed the rule {name}.", offer=Offer("Undo", "/rules", {"save": before}))
         )
     if name := request.text("earlier"):
         return request.redirect("/rules", _move_up(request, name))
     text = request.lines("save")
     name, earlier = rules.parse(text).name, rules.save(installation, text)
     undo = {"save": earlier} if earlier else {"remove": name}
-    return request.redirect("/rules", Notice(f"Saved the rule {name}.", offer=("Undo", "/rules", undo)))
+    return request.redirect("/rules", Notice(f"Saved the rule {name}.", offer=Offer("Undo", "/rules", undo)))
 
 
 def _move_up(request: PageRequest, name: str) -> Notice:
