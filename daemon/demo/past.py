@@ -1,4 +1,4 @@
-"""Give the scratch site a past: labels, a model trained on them, and a week of mail that it has judged.
+"""Give the scratch site a past: labels, a model trained on them, some policy, and a week of judged mail.
 
 The week's first day is in shadow mode, beside an old filter that looks for a few words. The scores are
 the model's own, and the dates are invented.
@@ -8,10 +8,11 @@ import random
 import re
 import time
 
-from hamgate.daemon.actions import labels, models, rules
+from hamgate.daemon.actions import labels, lists, models, rules
 from hamgate.daemon.core.disposition import Outcome
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.demo import mail
+from hamgate.daemon.demo.scratch import ANN
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.pipeline.rows import event_row, held_row
@@ -34,6 +35,7 @@ def teach(installation: Installation, chance: random.Random) -> None:
     installation.learn(lessons)
     models.retrain(installation)
     rules.save(installation, _RULE)
+    lists.set_entry(installation, ANN, mail.NEWSLETTER.sender, "block")
 
 
 def live_a_week(installation: Installation, chance: random.Random) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.demo.mail import DOMAIN, NEWSLETTER
+from hamgate.daemon.demo.mail import DOMAIN
 from hamgate.daemon.installation import Installation
 
 ANN, BOB, SALES = f"ann@{DOMAIN}", f"bob@{DOMAIN}", f"sales@{DOMAIN}"
@@ -22,8 +22,6 @@ thresholds:
   tag: 0.6
   quarantine: 0.9
 policy:
-  {ANN}:
-    block: [{NEWSLETTER.sender}]
   {BOB}:
     thresholds:
       quarantine: null

@@ -136,26 +136,28 @@ def test_the_preview_of_a_threshold_follows_the_policy_and_reaches_every_message
 
 
 def test_an_entry_goes_to_the_person_whose_name_was_typed(console, admin):
-    policy = lambda: console.installation.policy  # noqa: E731
+    def entries(scope):
+        return console.installation.policy.entries(scope)
+
     click(admin, "Lists", "link")
-    admin.get_by_label("For", exact=True).fill("Vera@example.com")
+    admin.get_by_label("For a person").fill("Vera@example.com")
     admin.get_by_label("Sender").fill("pest.example")
     click(admin, "Block")
     expect(admin.get_by_role("status")).to_contain_text("vera@example.com")
-    assert (policy().entries("vera@example.com"), policy().entries("*")) == ({"pest.example": "block"}, {})
+    assert (entries("vera@example.com"), entries("*")) == ({"pest.example": "block"}, {})
     expect(admin.get_by_role("navigation", name="Whose lists").locator("[aria-current]")).to_contain_text(
         "vera@"
     )
     expect(admin.locator(".entries")).to_contain_text("pest.example")
 
-    admin.get_by_label("For", exact=True).fill("")
+    admin.get_by_label("For a person").fill("")
     admin.get_by_label("Sender").fill("gmail.com")
     click(admin, "Block")
     expect(admin.get_by_role("heading")).to_have_text("Block gmail.com for the whole site?")
-    assert policy().entries("*") == {}
+    assert entries("*") == {}
     click(admin, "Block")
     expect(admin.get_by_role("status")).to_contain_text("the whole site")
-    assert policy().entries("*") == {"gmail.com": "block"}
+    assert entries("*") == {"gmail.com": "block"}
     click(admin, "Undo")
     expect(admin.locator(".entries")).not_to_contain_text("gmail.com")
-    assert policy().entries("*") == {}
+    assert entries("*") == {}
