@@ -13,7 +13,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.accuracy.mail import public_mail
+from benchmarks.accuracy.mail import CORPORA, labelled
+from benchmarks.corpora import corpus
 from benchmarks.tables import print_table
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.installation import Installation
@@ -23,7 +24,8 @@ from hamgate.features import excerpt
 
 def lessons(count: int) -> Iterator[Lesson]:
     draw = random.Random(0)
-    originals = [(excerpt(sample.raw), sample.spam) for sample in public_mail()]
+    folders = [*(corpus(name) / "train" for name in CORPORA), corpus("recent")]
+    originals = [(excerpt(path.read_bytes()), spam) for folder in folders for path, spam in labelled(folder)]
     draw.shuffle(originals)
     for number in range(count):
         raw, spam = originals[number % len(originals)]
@@ -41,7 +43,7 @@ def measure(count: int) -> tuple[int, float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         (config := Path(folder, "config.yaml")).write_text("state_dir: ./state\n")
         if not (teacher := os.fork()):  # A child would inherit this process's peak of memory.
-            Installation(ConfigFile(config)).learn(lessons(count))
+            Installation(ConfigFile(config)).learn(lessons(count), sync=False)
             os._exit(0)
         os.waitpid(teacher, 0)
         start = time.monotonic()

@@ -18,6 +18,8 @@ _LEAST_OF_A_CLASS = 3  # With fewer in the other folds, the starter's score stan
 # The starter has learned the background, so its scores there are raised to match good mail that it has not
 # seen, of which it puts 1% above this.
 _UNSEEN_HAM = 0.0
+# A looser blend fits the site a little better, and was measured to flag far more unfamiliar newsletters.
+_STARTER_SHARE, _PART_SHARE, _SIGNALS, _BASE = Prior(0.7, 200), Prior(0.55, 500), Prior(0.1, 6), Prior(0, 1)
 _CLASS_WEIGHT, _HEAVIEST = 2.0, 2.0
 
 
@@ -27,14 +29,11 @@ class Recipe(NamedTuple):
     passes: float
     lowest_ratio: float
     highest_ratio: float
-    background_weight: float
-    prior_strength: float
-    """How firmly the blend keeps to its priors."""
 
 
 # A site that has labelled thousands of good messages can afford a closer fit than one that has shown few.
 _LABELLED_HAM = (300, 1500)
-_CAUTIOUS, _CLOSE = Recipe(7, -3.0, 1.5, 1.0, 200), Recipe(10, -4.0, 3.0, 0.6, 8)
+_CAUTIOUS, _CLOSE = Recipe(7, -3.0, 1.5), Recipe(10, -4.0, 3.0)
 
 
 def _recipe(evidence: Evidence) -> Recipe:
@@ -56,14 +55,13 @@ class Trainer:
 
     def __init__(self, evidence: Evidence, starter: Weights, features: str) -> None:
         self.evidence, self._starter, self._features = evidence, starter, features
-        self._recipe = recipe = _recipe(evidence)
+        recipe = _recipe(evidence)
         text = Part(
             "text", 300, passes=round(recipe.passes), log_ratios=(recipe.lowest_ratio, recipe.highest_ratio)
         )
         self.parts = (
             [text._replace(block="header"), text] if features == "full" else [text._replace(passes=30)]
         )
-        self._emphasis = np.where(evidence.of(Kind.BACKGROUND), recipe.background_weight, 1.0)
         self.matrices = [design(part, evidence.rows, features) for part in self.parts]
         self.starter_scores = np.array([log_odds(row, starter) for row in evidence.rows])
         if (public := evidence.of(Kind.BACKGROUND)).any():
@@ -105,18 +103,16 @@ class Trainer:
             # The header of sent mail differs from all incoming mail, and would teach only its direction.
             used = (weight > 0) & ~(self.evidence.of(Kind.SENT) & (part.block == "header"))
             spam = self.evidence.spam[used]
-            fits.append(regress(part, matrix[used], spam, _balanced(spam, (weight * self._emphasis)[used])))
+            fits.append(regress(part, matrix[used], spam, _balanced(spam, weight[used])))
         return fits
 
     def _blend(self, parts: Vector, used: Mask, weight: Vector) -> Blend:
-        strength = self._recipe.prior_strength
-        shares = [Prior(0.7, strength), *(Prior(0.55, 5 * strength) for _ in self.parts)]
-        priors = Priors(shares, Prior(0.1, strength**0.35), Prior(0, 1))
+        priors = Priors([_STARTER_SHARE, *(_PART_SHARE for _ in self.parts)], _SIGNALS, _BASE)
         spam = self.evidence.spam[used]
         if spam.all() or not spam.any():
             return Blend(np.array([prior.mean for prior in priors.models]), 0 * SIGNAL_PRIORS, 0.0)
         return fit_blend(
-            priors, parts[used], self._signals[used], spam, _balanced(spam, (weight * self._emphasis)[used])
+            priors, parts[used], self._signals[used], spam, _balanced(spam, weight[used])
         )
 
 

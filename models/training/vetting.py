@@ -49,6 +49,8 @@ class _Marks(NamedTuple):
     usual: float
     high: float
     highest: float
+    spam_like: float
+    """Halfway from the highest good mail to the weakest spam, since unfamiliar good mail lies between."""
 
 
 # For each kind of good mail, the quantiles that give the marks. The top of presumed ham may be spam.
@@ -67,7 +69,7 @@ def support_of_labels(trainer: Trainer) -> Vector:
     fold = np.where(lone, person % FOLDS, evidence.fold)
     scores = trainer.cross_validate(weight, fold).scores
     # A label is compared with good mail from its own fold, since the same model scored those.
-    marks = [_marks(evidence, scores, (fold == number) & ~lone & (weight > 0)) for number in range(FOLDS)]
+    marks = [_marks(evidence, scores, fold == number, ~lone & (weight > 0)) for number in range(FOLDS)]
     support = np.ones(len(scores))
     for number in np.flatnonzero(people != ""):
         theirs, own_marks = person == number, marks[number % FOLDS]
@@ -77,10 +79,12 @@ def support_of_labels(trainer: Trainer) -> Vector:
     return support[evidence.of(Kind.SPAM, Kind.HAM, Kind.SENT)]
 
 
-def _marks(evidence: Evidence, scores: Vector, usable: Mask) -> _Marks:
-    groups = [(scores[usable & evidence.of(kind)], shares) for kind, shares in _QUANTILES.items()]
+def _marks(evidence: Evidence, scores: Vector, fold: Mask, trusted: Mask) -> _Marks:
+    groups = [(scores[fold & trusted & evidence.of(kind)], shares) for kind, shares in _QUANTILES.items()]
     found = [np.quantile(group, shares) for group, shares in groups if len(group)]
-    return _Marks(*(np.max(found, 0) if found else np.zeros(3)))
+    usual, high, highest = np.max(found, 0) if found else np.zeros(3)
+    weakest_spam = np.quantile(scores[evidence.spam], _WEAKEST_SPAM)
+    return _Marks(usual, high, highest, max(highest, (highest + weakest_spam) / 2))
 
 
 def _spam_support(scores: Vector, marks: _Marks, is_main: bool) -> Vector:
@@ -90,7 +94,7 @@ def _spam_support(scores: Vector, marks: _Marks, is_main: bool) -> Vector:
             return np.zeros(len(scores))
         if is_main:
             return np.ones(len(scores))
-    return np.select([scores > marks.highest, scores > marks.usual], [1.0, _DOUBTFUL_WEIGHT])
+    return np.select([scores > marks.spam_like, scores > marks.usual], [1.0, _DOUBTFUL_WEIGHT])
 
 
 def _ham_support(scores: Vector, marks: _Marks) -> Vector:
