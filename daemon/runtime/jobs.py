@@ -14,8 +14,9 @@ from datetime import UTC, datetime
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
 
-from hamgate.daemon.actions.jobs import Job, Trigger
+from hamgate.daemon.actions.jobs import Job
 from hamgate.daemon.config.cron import last_due, next_due
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
@@ -32,6 +33,14 @@ LEAP_SECONDS = 2 * 86400
 SETTLING_SECONDS = 15 * 60
 STUCK_SECONDS = 2 * 3600
 """A job that runs for longer than this stops claiming its turns, and so is reported as overdue."""
+
+
+class _Trigger(BaseTrigger):  # type: ignore[misc]
+    def __init__(self, schedule: str) -> None:
+        self._schedule = schedule
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return datetime.fromtimestamp(next_due(self._schedule, now.timestamp()), UTC)
 
 
 class Turns:
@@ -101,7 +110,7 @@ class Scheduler:
         self._shared.keep_jobs(schedules)
         for job in jobs:
             if job.schedule:
-                trigger, now = Trigger(job.schedule), datetime.now(UTC)
+                trigger, now = _Trigger(job.schedule), datetime.now(UTC)
                 self._scheduler.add_job(self._wake, trigger, [job], id=job.name, next_run_time=now)
         self._schedules, self._clock_offset = schedules, offset
 

@@ -43,12 +43,13 @@ async def serve(config: ConfigFile, counters: Counters, web: socket.socket | Non
     stop, installation = Stop(lifeline), Installation(config)
     loops = [asyncio.create_task(_repeat(upkeep.Follower(installation).step, stop))]
     from hamgate.daemon.bot import service as bot
+    from hamgate.daemon.runtime.store_watch import StoreWatch
 
     scheduler = Scheduler(installation)
     steps = (
         lambda: bot.step(installation),
         lambda: scheduler.update([*upkeep.jobs(installation), *bot.jobs(installation)]),
-        upkeep.StoreWatch(installation, counters).step,
+        StoreWatch(installation, counters).step,
     )
     loops += [asyncio.create_task(_repeat(step, stop)) for step in steps]
     async with AsyncExitStack() as stack:

@@ -1,20 +1,17 @@
-"""The daemon's own chores: its scheduled jobs, following changes in the store, and watching its health."""
+"""The daemon's own chores: its scheduled jobs, and keeping this node in step with the store."""
 
 import logging
 import time
 
-from hamgate.daemon.actions import health, models, people
+from hamgate.daemon.actions import models, people
 from hamgate.daemon.actions.jobs import Job
-from hamgate.daemon.core.counters import Counters
 from hamgate.daemon.core.files import leftovers, remove_leftovers, stamp_of
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import labels, rules
-from hamgate.daemon.store.alerts import QUIET_SECONDS
 from hamgate.daemon.store.models import CHANGES
 
 log = logging.getLogger(__name__)
 DAY = 86400
-WATCH_SECONDS = 30
 
 
 def jobs(installation: Installation) -> list[Job]:
@@ -60,22 +57,3 @@ class Follower:
                     "damaged mail", f"{count} held messages are damaged and were set aside."
                 )
             self._checked = True
-
-
-class StoreWatch:
-    """Tells the admins when the store cannot be written, which is when it cannot carry an alert either."""
-
-    def __init__(self, installation: Installation, counters: Counters) -> None:
-        self._installation, self._counters = installation, counters
-        self._faults_seen, self._next_check, self._next_alert = 0.0, 0.0, 0.0
-
-    def step(self) -> None:
-        faults, now = self._counters.total("fault:store"), time.monotonic()
-        if now < self._next_alert or (faults == self._faults_seen and now < self._next_check):
-            return
-        self._faults_seen, self._next_check = faults, now + WATCH_SECONDS
-        for finding in health.store(self._installation), health.disk(self._installation.settings):
-            if finding.level == "problem":
-                self._next_alert = now + QUIET_SECONDS
-                log.warning("alert: %s %s", finding.text, finding.advice)
-                return

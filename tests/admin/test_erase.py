@@ -35,7 +35,7 @@ def test_one_person_goes_and_the_others_stay(busy, hop):
             ("terminal", ["zoe@example.com"]),
             ("bob@example.com", []),
         ):
-            connection.execute(schema_bot.deeds.insert().values(owner=owner, at=time.time(), steps=steps))
+            connection.execute(schema_bot.undo_log.insert().values(owner=owner, at=time.time(), steps=steps))
     before = dump(installation)
 
     assert "--yes" in busy.run("erase", "zoe@example.com", check=False, stdin=b"").stderr

@@ -203,7 +203,7 @@ def test_no_message_is_lost_altered_or_bounced(small_disk, postfix, make_filter,
     held = [daemon.installation.store.quarantine.raw(row) for row in daemon.held()]
     assert not senders.refused and "status=bounced" not in postfix.log and not hop.to("ann@example.org")
     copies = Counter()
-    for data in [*(message.data for message in hop.messages), *held]:
+    for data in [*(message.data for message in hop.to("bob@example.com")), *held]:
         number = int(re.search(rb"Subject: Number (\d+)", data)[1])
         assert data.endswith(senders.sent[number]), f"message {number} was altered"
         copies[number] += 1

@@ -36,7 +36,7 @@ def refusal(daemon):
     return done.stderr
 
 
-@pytest.mark.parametrize("name", ["", "hamgate.db", "hamgate.db-wal"])
+@pytest.mark.parametrize("name", ["", "hamgate.db"])
 def test_spam_is_deferred_once_the_store_is_removed(make_daemon, hop, name):
     daemon = with_console(make_daemon)
     assert daemon.send(spam()) == 250 and healthz(daemon)["ok"]
@@ -45,11 +45,20 @@ def test_spam_is_deferred_once_the_store_is_removed(make_daemon, hop, name):
     assert (daemon.send(spam()), daemon.send(ham())) == (451, 250)
     assert until(lambda: (answer := healthz(daemon))["status"] == 503 and answer, "503")["store"] is False
     assert b"hamgate.db" in hop.wait_for("postmaster@example.com").data.replace(b"=\r\n", b"")
+    assert [daemon.run(command, check=False).returncode for command in ("status", "doctor")] == [1, 1]
     if not name:
         for child in psutil.Process(daemon.process.pid).children():
             child.kill()
         until(lambda: daemon.log.count("replacing it") == 2, "new processes")
         assert daemon.send(spam()) == 451, "a new worker must not start an empty store"
+
+
+def test_nothing_is_written_to_a_log_that_has_been_removed(make_daemon):
+    store = (daemon := make_daemon()).installation.store
+    store.shared.test_writing()
+    (daemon.folder / "state/hamgate.db-wal").unlink()
+    with pytest.raises(UnusableStore):
+        store.shared.test_writing()
 
 
 def test_the_daemon_refuses_a_store_that_is_emptied_or_gone_until_it_is_restored(make_daemon, tmp_path):
@@ -109,7 +118,7 @@ def test_healthz_and_status_follow_a_full_disk(small_disk, make_daemon):
     assert daemon.send(spam()) == 250 and healthz(daemon)["ok"]
     with pytest.raises(OSError, match="No space"):
         (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).total))
-    until(lambda: daemon.send(spam(body="words " * 50_000)) == 451, "a deferral")
+    until(lambda: daemon.send(spam() + b"words\r\n" * 40_000) == 451, "a deferral")
     assert until(lambda: (answer := healthz(daemon))["status"] == 503 and answer, "503")["store"] is False
     (small_disk / "ballast").unlink()
     until(lambda: healthz(daemon)["status"] == 200 and daemon.installation.store.alerts.since(0), "200")

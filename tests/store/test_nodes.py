@@ -63,7 +63,7 @@ def test_without_the_database_good_mail_flows_and_spam_waits(make_daemon, hop):
         server.start()
         assert node.send(spam("after")) == 250
         assert [row.subject for row in node.held()] == ["after", "before"]
-        assert len(hop.messages) == 2
+        assert len(hop.to("bob@example.com")) == 2
         until(lambda: node.installation.store.history.search("after a restart"), "the history to catch up")
 
 

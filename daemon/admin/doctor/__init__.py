@@ -16,7 +16,7 @@ def examine(config: ConfigFile, front: Endpoint | None = None, *, send_probe: bo
     """`front` is the SMTP server that hands us mail. Without it, a Postfix on this machine is looked up."""
     settings, local = config.settings, postfix.read(config.settings)
     found = [*asyncio.run(path.check(settings, front, local)), *postfix.check(settings, local)]
-    about_state = state.check(config)
+    about_state = [lost] if (lost := path.lost_state(settings)) else state.check(config)
     if send_probe and any(one.check == "store" and one.level == "ok" for one in about_state):
         found.append(probe.check(config, front, local))
     return [*found, *asyncio.run(network.check(settings)), *about_state]

@@ -37,8 +37,8 @@ class Offer(NamedTuple):
         return cls(name, int(size) if size.isdecimal() else 0, "SMTPUTF8" in extensions)
 
 
-async def check(settings: Settings, front: Endpoint | None, postfix: Postfix) -> list[Finding]:
-    found = [
+async def listeners(settings: Settings) -> list[Finding]:
+    return [
         await _listener(name, reachable(at), question, answer)
         for name, at, question, answer in (
             ("SMTP", settings.listen, b"", _GREETING),
@@ -48,6 +48,18 @@ async def check(settings: Settings, front: Endpoint | None, postfix: Postfix) ->
         )
         if at and at.port != 0
     ]
+
+
+def lost_state(settings: Settings) -> Finding | None:
+    """A daemon that runs without its state folder has lost its store. A new one here would hide that."""
+    if settings.state_dir.exists() or all(one.level != "ok" for one in asyncio.run(listeners(settings))):
+        return None
+    text = f"A daemon is running, but there is no {settings.state_dir}, so mail to be held is deferred."
+    return Finding("store", "problem", text, "Stop the daemon, restore a backup, and start it again.")
+
+
+async def check(settings: Settings, front: Endpoint | None, postfix: Postfix) -> list[Finding]:
+    found = await listeners(settings)
     fronts = [Offer(f"Postfix's {each.service}", each.size, each.smtputf8) for each in postfix.feeders]
     if front:
         try:

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from hamgate.daemon.actions.health import Finding
-from hamgate.daemon.admin.setup.postfix import FILTERS, rejects
+from hamgate.daemon.admin.setup.postfix import rejects
+from hamgate.daemon.admin.setup.postfix_master import FILTERS
 from hamgate.daemon.admin.setup.script import reachable
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.config.values import Endpoint

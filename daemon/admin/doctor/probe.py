@@ -14,7 +14,7 @@ from email.utils import formatdate
 from hamgate.daemon.actions import quarantine
 from hamgate.daemon.actions.health import Finding
 from hamgate.daemon.admin.doctor import postfix
-from hamgate.daemon.admin.setup.postfix import PROBE
+from hamgate.daemon.admin.setup.postfix_master import PROBE
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.core.errors import HamgateError
