@@ -32,6 +32,8 @@ class Rspamd(NamedTuple):
 
     scratch: Path
     redis: Family
+    first_start_mb: float = 0
+    """Its memory when it had compiled its patterns and been trained. Later starts load them, and need less."""
 
     @contextmanager
     def scanner(self) -> Iterator[Scanner]:
@@ -68,7 +70,7 @@ class Rspamd(NamedTuple):
     @contextmanager
     def _running(self, name: str, settings: dict[str, str], filters: str, resolver: str) -> Iterator[Family]:
         folder = folder_for_peer(self.scratch / name)
-        compiled = folder_for_peer(Path(tempfile.gettempdir(), "hamgate-rspamd-patterns"))  # This saves 30 s.
+        compiled = folder_for_peer(self.scratch / "patterns")
         settings |= {f"{module}.conf": "enabled = false;" for module in _ALWAYS_OFF} | {
             "options.inc": f'filters = "{filters}"; disable_monitoring = true; tempdir = "{folder}";'
             f'hs_cache_dir = "{compiled}/"; dns {{ nameserver = ["{resolver}"]; }}',
@@ -83,7 +85,7 @@ class Rspamd(NamedTuple):
         places = [f"--var={variable}={folder}" for variable in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
         log = self.scratch / f"{name}.log"
         with server(log, CONTROLLER, "rspamd", "--no-fork", "-u", USER, "-g", GROUP, *places) as family:
-            until(lambda: _is_compiled(log.read_text(errors="replace")), "Rspamd's patterns", 180)
+            until(lambda: _is_compiled(log.read_text(errors="replace")), "Rspamd's patterns", 400)
             yield family + self.redis
 
 
@@ -92,9 +94,10 @@ def trained(scratch: Path, train: Path) -> Iterator[Rspamd]:
     options = ["--bind", "127.0.0.1", "--save", "", "--dir", scratch]
     with server(scratch / "redis.log", REDIS, "redis-server", *options) as redis:
         peer = Rspamd(scratch, redis)
-        with peer.scanner():
+        with peer.scanner() as scanner:
             for file, spam in labelled_files(train):
                 _post(CONTROLLER, "/learnspam" if spam else "/learnham", file)
+            peer = peer._replace(first_start_mb=scanner.family.pss_mb())
         yield peer
 
 

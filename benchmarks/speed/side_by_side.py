@@ -94,6 +94,7 @@ async def report(site: Trained, scratch: Path, *, quick: bool) -> None:
 
         long_run = _long_run(site, signed, dns.address, STEP // 40 if quick else STEP)
         (peer, scanners), _ = await asyncio.gather(asyncio.to_thread(prepare), long_run)
+        print(f"\nRspamd and Redis took {peer.first_start_mb:.0f} MB after their first start.")
         settings = {"thresholds": {"quarantine": None}, "outgoing": {"dkim_keys": str(senders.keys)}}
         with peer.milter(dns.address, senders.keys) as family:
             async with running(site.state, resolver=dns.address, **settings) as rig:
