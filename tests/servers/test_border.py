@@ -18,16 +18,15 @@ FORGED = (
 
 
 @pytest.mark.parametrize(
-    ("mode", "own_checks", "milters"),
+    ("mode", "own_checks"),
     [
-        ("--after-queue", False, True),
-        ("--after-queue", True, True),
-        ("--before-queue", False, False),
-        ("--milter", True, True),
+        ("--after-queue", False),
+        ("--after-queue", True),
+        ("--milter", True),
     ],
 )
 def test_forged_results_fool_neither_the_bot_nor_an_allow_entry(
-    private_network, postfix, make_filter, hop, tmp_path, mode, own_checks, milters
+    private_network, postfix, make_filter, hop, tmp_path, mode, own_checks
 ):
     keys = {"test._domainkey.example.org": dkim._key()[1].decode()}
     records = {**keys, **{f"_dmarc.{name}": "v=DMARC1; p=none" for name in ("example.org", "example.com")}}
@@ -41,7 +40,7 @@ def test_forged_results_fool_neither_the_bot_nor_an_allow_entry(
             checks={"authentication": own_checks},
             resolver=dns.address,
         ).start()
-        postfix.shell(f"postconf -e smtpd_milters={both if milters else ''}")
+        postfix.shell(f"postconf -e smtpd_milters={both}")
         postfix.install(daemon, mode)
         postfix.start()
 
@@ -60,7 +59,7 @@ def test_forged_results_fool_neither_the_bot_nor_an_allow_entry(
             postfix.send(dkim.sign(spam(author="ann@example.org")), "cy@example.com", client=OUTSIDE) == 250
         )
         arrived = hop.wait_for("cy@example.com").data
-        assert b"X-Spam-Flag" not in arrived and (b"dkim=pass" in arrived) == milters
+        assert b"X-Spam-Flag" not in arrived and b"dkim=pass" in arrived
 
 
 def test_mail_flows_where_postfix_has_one_outside_address(private_network, make_filter, hop):

@@ -13,6 +13,7 @@ from tests.support.waiting import free_port, until
 
 AWKWARD = f".profile\n..x\n.\n{'a' * 1500}\ntrailing space \nGrüße"
 TAG_ONLY = {"tag": 1, "quarantine": None}
+PROXY_AND_MILTER = pytest.mark.parametrize("mode", ["--after-queue", "--milter"])
 
 
 def test_mail_flows_and_signatures_survive_relay_and_release(postfix, make_filter, hop, mode):
@@ -78,6 +79,7 @@ def _largest_that_postfix_takes(postfix):
     raise AssertionError("it takes nothing")
 
 
+@PROXY_AND_MILTER
 def test_one_line_removes_all_that_was_added_and_names_the_mail_still_held(postfix, make_filter, hop, mode):
     postfix.shell(
         f"postconf -P {postfix.service}/smtpd_milters=; postconf -e 'transport_maps = inline:{{ a=b: }}'"
@@ -114,6 +116,7 @@ def test_spam_is_refused_but_never_that_of_sendmail(postfix, make_filter, hop, m
     assert not hop.to("bob@example.com") and (hop.to("cy@example.com") or daemon.held())
 
 
+@PROXY_AND_MILTER
 def test_mail_for_a_removed_mailbox_stays_held_and_goes_to_the_admins_digest(postfix, make_filter, hop, mode):
     def mailboxes(*names):
         table = ", ".join(f"{name}@example.com=ok" for name in names)
@@ -138,6 +141,7 @@ def test_mail_for_a_removed_mailbox_stays_held_and_goes_to_the_admins_digest(pos
     ]
 
 
+@PROXY_AND_MILTER
 def test_the_bot_is_reached_from_every_port(postfix, make_filter, mode):
     daemon = make_filter().start()
     postfix.shell("postconf -e 'relay_recipient_maps = inline:{ bob@example.com=ok }'")

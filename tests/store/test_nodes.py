@@ -81,6 +81,7 @@ def test_killing_nodes_and_the_database_loses_nothing(make_daemon, hop):
             load.wait_for_more(20)
             server.start()
             load.wait_for_more(60)
+        hop.messages[:] = [one for one in hop.messages if one.to != ["postmaster@example.com"]]  # alerts
         assert load.lost(hop, pair[0]) == []
 
 

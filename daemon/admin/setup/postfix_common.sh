@@ -9,8 +9,9 @@ cp "$etc/main.cf" "$etc/master.cf" "$draft"
 conf() { (cd "$draft" && touch -t 200001010000 main.cf master.cf); postconf -c "$draft" "$@"; }
 get() { conf "$@" 2>/dev/null; }
 apply() {
+  if postfix status 2>/dev/null; then reload="postfix reload"; else reload=; fi
   for file in main.cf master.cf; do cat "$draft/$file" > "$etc/$file"; done
-  if postfix status 2>/dev/null; then postfix reload; fi
+  $reload
 }
 
 # Take out all that hamgate has added. $filtered then names the services that sent it their mail.
