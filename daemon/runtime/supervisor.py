@@ -4,6 +4,7 @@ The supervisor has no threads and no database connection, so forking is always s
 listening sockets open, so clients wait rather than fail while a worker is replaced.
 """
 
+import ctypes
 import gc
 import logging
 import os
@@ -38,6 +39,14 @@ log = logging.getLogger(__name__)
 SERVICES = -1
 _SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD]
 _SAMPLE = b"From: a@example.org\r\nContent-Type: text/html\r\n\r\n<a href='http://example.com/'>Hello</a>\r\n"
+
+
+def _limit_heaps() -> None:
+    """Make glibc share one heap among threads and give large blocks back. Other C libraries need neither."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(-8, 1)  # M_ARENA_MAX
+        mallopt(-3, 1 << 20)  # M_MMAP_THRESHOLD
+        mallopt(-1, 2 << 20)  # M_TRIM_THRESHOLD
 
 
 class Supervisor:
@@ -106,6 +115,7 @@ class Supervisor:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536) if most > 0 else 65536, most))
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        _limit_heaps()
         gc.freeze()  # A collection in a child would touch, and so copy, every shared page.
         gc.set_threshold(20_000)
         workers, ready = range(self._counters.workers), False

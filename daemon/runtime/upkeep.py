@@ -37,7 +37,10 @@ def expire(installation: Installation) -> None:
 
 
 class Follower:
-    """Notices labels, lists and models from other processes and nodes, with one small query."""
+    """Notices labels, lists and models from other processes and nodes, with one small query.
+
+    Its first step also sets aside held mail whose stored bytes are missing.
+    """
 
     def __init__(self, installation: Installation) -> None:
         self._installation = installation

@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from hamgate.daemon.store.database import Database, StoreError
 from hamgate.daemon.store.schema import alerts, marks, metadata
+from hamgate.daemon.store.schema_people import address_owners
 
 BATCH_ROWS, BATCH_BYTES = 2000, 16 << 20
-_BOOKKEEPING = (marks, alerts)  # A daemon writes to these merely by starting.
+_BOOKKEEPING = (marks, alerts, address_owners)  # A daemon writes to these merely by starting.
 
 
 def is_empty(database: Database) -> bool:
