@@ -6,7 +6,6 @@ Modules that need the internet are off in both, so it does less work than it wou
 import http.client
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path

@@ -5,7 +5,7 @@ import socket
 
 from tests.support import extremes
 from tests.support.daemon import send
-from tests.support.messages import ham
+from tests.support.messages import ham, spam
 from tests.support.milter import Milter
 from tests.support.waiting import free_port
 
@@ -45,6 +45,21 @@ Model.score = lambda model, mail: 1 / 0 if mail.subject else real(model, mail)""
         code, data = through(listener, daemon, hop, raw)
         ours, _, rest = data.partition(b"\r\n")
         assert (code, ours[:31], rest) == (250, b"X-Hamgate: probability=unscored", raw), listener
+
+
+def test_mail_that_cannot_be_held_is_deferred(make_daemon, hop):
+    fault = """
+from hamgate.daemon.store.quarantine import Quarantine
+def hold(*_): raise OSError(28, "No space left on device")
+Quarantine.hold = hold"""
+    daemon = start(make_daemon, extremes.with_fault(fault))
+    for listener in "smtp", "lmtp", "milter":
+        assert through(listener, daemon, hop, spam()) == (451, None), listener
+        assert through(listener, daemon, hop, ham())[0] == 250, listener
+    with daemon.smtp() as client:
+        client.mail("ann@example.org")
+        client.rcpt("bob@example.com")
+        assert b"space" not in client.data(spam())[1]
 
 
 def test_forged_fields_of_ours_are_no_loop(make_daemon, hop):

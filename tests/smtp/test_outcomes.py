@@ -1,6 +1,5 @@
 """Holding, releasing, and messages whose recipients get different actions."""
 
-import errno
 import os
 import re
 import shutil
@@ -96,17 +95,6 @@ def test_three_policies_give_three_outcomes_though_the_next_hop_fails_between_th
     assert (tagged.to, b"X-Spam-Flag: YES" in tagged.data) == (["b@example.com"], True)
     assert [row.recipient for row in daemon.held()] == ["c@example.com"]
     assert not re.search(rb"\b[abc]@example", delivered.data + tagged.data)
-
-
-def test_a_full_disk_is_a_451_without_details(make_daemon):
-    fault = f"""
-from hamgate.daemon.store.quarantine import Quarantine
-def hold(*_): raise OSError({errno.ENOSPC}, "No space left on device")
-Quarantine.hold = hold"""
-    with make_daemon().start(with_fault(fault)).smtp() as client:
-        client.mail("a@example.org")
-        client.rcpt("bob@example.com")
-        assert client.data(spam()) == (451, b"4.3.0 Local problem; try again later")
 
 
 def test_the_250_waits_for_the_commit_and_other_mail_does_not(proxy):

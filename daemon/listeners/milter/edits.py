@@ -17,6 +17,7 @@ from hamgate.daemon.listeners.milter.wire import packet
 MAX_RENAMED = 1000
 """The mail server searches the header for each edit, so its work grows with the square of their number."""
 
+_SHORT_HEADER = 64 << 10
 _FIELD = re.compile(rb"(?m)^([^:\n]++):([^\n]*+(?>\n[ \t][^\n]*+)*+)")
 _RENAMABLE = re.compile(
     rb"(?im)^(%b|%b):([^\n]*+(?>\n[ \t][^\n]*+)*+)" % (stamp.VERDICT_NAMES, stamp.RESULTS_NAME)
@@ -41,11 +42,18 @@ def header_edits(raw: bytes, delivery: Delivery, space: bytes) -> Iterator[bytes
         elif not raw.startswith(tag, subject.end()) and (field := _FIELD.match(raw, subject.start())):
             tagged = b"%b%b %b" % (raw[field.start(2) : subject.end()], tag, raw[subject.end() : field.end()])
             yield packet(b"m", field[1], value(tagged), number=1)
-    for name, text, number, position in reversed(list(_fields_to_rename(raw, end, delivery))):
+    renamed = list(_fields_to_rename(raw, end, delivery)) if _may_need_renaming(raw, end) else []
+    for name, text, number, position in reversed(renamed):
         yield packet(b"m", name, b"", number=number)
         yield packet(b"i", stamp.RENAMED + name, value(text), number=position)
     for name, text in reversed(_FIELD.findall(headers)):
         yield packet(b"i", name, value(text), number=0)
+
+
+def _may_need_renaming(raw: bytes, end: int) -> bool:
+    """Rule most headers out, in a tenth of the time that the pattern takes."""
+    lower = raw[: min(end, _SHORT_HEADER)].lower()
+    return end > _SHORT_HEADER or b"x-spam" in lower or b"x-hamgate" in lower or stamp.RESULTS_NAME in lower
 
 
 def _fields_to_rename(raw: bytes, end: int, delivery: Delivery) -> Iterator[tuple[bytes, bytes, int, int]]:
