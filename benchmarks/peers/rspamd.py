@@ -32,7 +32,7 @@ class Rspamd(NamedTuple):
     scratch: Path
     redis: Family
     first_start_mb: float = 0
-    """Its memory when it had compiled its patterns and been trained. Later starts load them, and need less."""
+    """Its memory after it had compiled its patterns and been trained. Later starts need less."""
 
     @contextmanager
     def scanner(self) -> Iterator[Scanner]:

@@ -127,7 +127,7 @@ def apply_edit(fields, command, data, space=b""):
     number, (name, value, _) = int.from_bytes(data[:4]), data[4:].split(b"\0")
     new = name, space + value.replace(b"\n", b"\r\n")
     if command == b"i":
-        fields.insert(max(number - 1, 0), new)
+        fields.insert(number, new)
     else:
         place = [index for index, x in enumerate(fields) if x and x[0].lower() == name.lower()][number - 1]
         fields[place : place + 1] = [new] if value else []

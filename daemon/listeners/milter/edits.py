@@ -59,10 +59,10 @@ def _may_need_renaming(raw: bytes, end: int) -> bool:
 def _fields_to_rename(raw: bytes, end: int, delivery: Delivery) -> Iterator[tuple[bytes, bytes, int, int]]:
     """Yield each field's name and value, its number among those of its name, and its place in the header.
 
-    Postfix counts places from 1, which is its own Received field.
+    Places count from 0, which is the mail server's own Received field.
     """
     numbers: Counter[bytes] = Counter()
-    position, counted = 2, 0
+    position, counted = 1, 0
     for field in _RENAMABLE.finditer(raw, 0, end):
         name = field[1].lower()
         numbers[name] += 1
