@@ -3,12 +3,13 @@
 import argparse
 from collections.abc import Callable
 
-from benchmarks.accuracy import cold, families, grid, mistaken, month, trained
+from benchmarks.accuracy import cold, families, grid, mistaken, month, reports, trained
 from benchmarks.starter import public_sources
 
 REPORTS: dict[str, Callable[[bool], None]] = {
     "trained": trained.report,
     "grid": lambda _: grid.report(),
+    "reports": lambda _: reports.report(),
     "mistaken": lambda _: mistaken.report(),
     "month": month.report,
     "cold": lambda _: cold.report(public_sources()),

@@ -12,7 +12,7 @@ from benchmarks.accuracy.grid import SEEDS
 from benchmarks.accuracy.mail import CORPORA
 from benchmarks.accuracy.simulator import DAYS, Day, simulate
 from benchmarks.peers.processes import go_offline, program
-from benchmarks.peers.rspamd import CONTROLLER, rspamd
+from benchmarks.peers.rspamd import CONTROLLER, trained_scanner
 from benchmarks.peers.scanners import bogofilter
 from benchmarks.tables import print_table
 from hamgate.models.evaluation import charts
@@ -74,7 +74,7 @@ def _peers(days: list[Day]) -> dict[str, Verdicts]:
 
 
 def _rspamd(scratch: Path, days: list[Day]) -> Iterator[list[bool]]:
-    with rspamd(scratch, scratch / "no labels") as scanner:
+    with trained_scanner(scratch, scratch / "no labels") as scanner:
         for day in days:
             yield [scanner.scan(path)[1] for path, _ in day.mail]
             for path, spam in day.labels:

@@ -4,6 +4,7 @@ A wave of spam also raises the share that is flagged, so two things must hold as
 varied, as a campaign is not. And the model before does not see a wave in the same mail.
 """
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -21,6 +22,7 @@ from hamgate.models.thresholds import TAG_LOG_ODDS
 
 WATCHED_SECONDS = 2 * DAY
 LEAST_MESSAGES, _MOST_MESSAGES = 40, 500
+_GROWTH = 1.2  # The closer look is slow, so it is repeated only when the count has grown by this factor.
 _FACTOR, _EXCESS = 1.5, 0.15  # "Far more" is this many times the share in the trial, and this much on top.
 # In a wave of spam, the new model's share rises by at most so many times as much as that of the model before.
 _WAVE_AGAINST_REFIT, _WAVE_AGAINST_STARTER = 2, 10
@@ -48,9 +50,9 @@ def watch(settings: Settings, store: Store) -> None:
     if judged < LEAST_MESSAGES or not (live := read_live(settings)) or live.meta.get("refit") != version.id:
         return
     in_trial = live.meta.get("flagged_in_trial", 1.0)
-    if not _is_far_more(flagged / judged, in_trial) or not store.shared.claim(
-        f"watched:{version.id}", judged
-    ):
+    if not _is_far_more(flagged / judged, in_trial):
+        return
+    if not store.shared.claim(f"watched:{version.id}", int(math.log(judged, _GROWTH))):
         return
     seen = store.traffic.newest(layout(live.features), _MOST_MESSAGES, imported=False, refit=version.id)
     rows = _distinct([row_of(each) for each in seen])

@@ -15,11 +15,12 @@ from hamgate.models.training.evidence import Evidence, Kind
 # By the number of good messages that the site has shown: the share of its spam that is given up, and the
 # log odds of headroom above the background.
 _KNOWN_HAM = (0, 50, 200, 400, 2000)
-_SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.055, 0.01)
-_HEADROOM = (2.0, 1.2, 0.6, 0.5, 0.3)
+_SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.04, 0.01)
+_HEADROOM = (2.0, 1.2, 0.6, 0.3, 0.3)
 _PRESUMED_WORTH = 0.45  # Of a label. Presumed ham lacks the good mail that looks most like spam.
-_TRUSTED, _TAIL = 0.96, 2.0
+_TRUSTED, _TAIL = 0.96, 2.15
 _NARROW, _NARROW_HEADROOM = (1.5, 4.0), 0.4
+_FAIR_SAMPLE = 500  # This much traffic shows what kinds of good mail really arrive.
 _GAP_TAKEN = 0.7
 _FEW_SPAM = 15  # This many spam labels raise the threshold by 0.5 in log odds, and more raise it less.
 _CLEARANCE = 0.5
@@ -38,7 +39,8 @@ def threshold(evidence: Evidence, weight: Vector, scores: Vector) -> float:
     known = known_ham(evidence, weight)
     given_up, headroom = (np.interp(known, _KNOWN_HAM, values) for values in (_SPAM_GIVEN_UP, _HEADROOM))
     site = np.concatenate([scores[ham], _without_spam(scores[presumed & (weight > 0)])])
-    if len(public):  # Good mail that is all far from the threshold shows nothing of the kinds near it.
+    if len(public) and presumed.sum() < _FAIR_SAMPLE:
+        # People keep one kind of mail. If all of it is far from the threshold, it says nothing of other kinds.
         distance = np.quantile(public, 0.99) - np.quantile(site, 0.99)
         headroom += np.interp(distance, _NARROW, (0, _NARROW_HEADROOM))
     lowest = guard.lowest_threshold(site, public + headroom)
