@@ -1,7 +1,7 @@
 """What 200 rules and 100,000 list entries add to the CPU that the proxy spends on a message.
 
 Run it as `python -m benchmarks.rules`. Two daemons with the starter model, one with the policy and one
-without, take the same mail in turn. The rules use every condition, and those that match add almost
+without, take the same mail side by side. The rules use every condition, and those that match add almost
 nothing to the score, so that both daemons deliver and hold the same messages.
 """
 
@@ -16,7 +16,7 @@ from benchmarks.speed.rig import read_mail, running
 from benchmarks.speed.traffic import Style
 from benchmarks.tables import print_table
 
-RULES, PEOPLE, ENTRIES_EACH, SITE_ENTRIES, ROUNDS = 200, 1000, 50, 50_000, 15
+RULES, PEOPLE, ENTRIES_EACH, SITE_ENTRIES, ROUNDS = 200, 1000, 50, 50_000, 5
 _WORDS = ("invoice", "lottery", "pharmacy", "wallet", "password", "refund", "mortgage", "casino", "delivery")
 _CONDITIONS: list[Callable[[int, str], dict[str, Any]]] = [
     lambda n, word: {"sender": [f"*@{word}{n}.example", f"{word}*@*.example.net"]},
@@ -60,10 +60,10 @@ async def main() -> None:
     async with running(None) as bare, running(None, **large_policy()) as ruled:
         for name, reuse in ("One for each message, as from Postfix", False), ("Reused", True):
             style = Style(reuse=reuse, people=PEOPLE)
-            pairs = [
-                [(await rig.run(mail, len(mail), style)).cpu_ms for rig in (bare, ruled)]
-                for _ in range(ROUNDS)
-            ]
+            pairs = []
+            for _ in range(ROUNDS):
+                runs = await asyncio.gather(*(rig.run(mail, len(mail), style) for rig in (bare, ruled)))
+                pairs.append([run.cpu_ms for run in runs])
             added = median(with_policy / without - 1 for without, with_policy in pairs)
             rows.append([name, *map(median, zip(*pairs, strict=True)), f"{added:.1%}"])
     title = f"{RULES} rules and {SITE_ENTRIES + PEOPLE * ENTRIES_EACH:,} list entries"

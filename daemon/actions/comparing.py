@@ -66,20 +66,15 @@ class Comparison(NamedTuple):
 
 def compare(installation: Installation, since: float = 0.0, unmarked_is_ham: bool = False) -> Comparison:
     """`unmarked_is_ham` is for an old filter that marks only spam, as Rspamd does by default."""
-    store = installation.store.comparing
-    found = store.verdicts(since)
-
-    def rows(old: str, flagged: bool) -> list[int]:
-        silent = found.get(("", flagged), []) if unmarked_is_ham and old == "ham" else []
-        return found.get((old, flagged), []) + silent
-
-    judged, events = (
-        store.judged(),
-        store.events(sorted(rows("ham", True) + rows("spam", False), reverse=True)),
+    store, passed = installation.store.comparing, ["ham", ""] if unmarked_is_ham else ["ham"]
+    counts, rows = store.verdicts(since, passed)
+    judged = store.judged()
+    return Comparison(
+        both_spam=counts["spam", True],
+        both_ham=sum(counts[verdict, False] for verdict in passed),
+        unmarked=0 if unmarked_is_ham else counts["", True] + counts["", False],
+        disagreements=[Disagreement(event, judged.get(event.id)) for event in store.events(rows)],
     )
-    unmarked = 0 if unmarked_is_ham else len(rows("", True)) + len(rows("", False))
-    disagreements = [Disagreement(event, judged.get(event.id)) for event in events]
-    return Comparison(len(rows("spam", True)), len(rows("ham", False)), unmarked, disagreements)
 
 
 def judge(installation: Installation, name: str, spam: bool) -> bool:

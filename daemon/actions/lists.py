@@ -140,14 +140,10 @@ def set_entry(installation: Installation, scope: str, sender: str, kind: Kind | 
     # An entry that an earlier release took, and that would be refused today, can still be removed.
     pattern = sender if kind is None and sender in stored else _pattern(sender, kind)
     previous = rules.set_entry(scope, pattern, kind)
-    if kind is None:
+    if kind != "allow":  # An entry that allows the address by way of a service would still prevail.
         for longer in [one for one in stored if one.startswith(pattern + VIA)]:
-            previous = rules.set_entry(scope, longer, None) or previous
-    elif (
-        VIA in pattern
-        and installation.policy.entries(scope).get(address := pattern.partition(VIA)[0]) == "block"
-    ):
-        rules.set_entry(scope, address, "allow")
+            removed = rules.set_entry(scope, longer, None)
+            pattern, previous = (longer, removed) if not (kind or previous) else (pattern, previous)
     sync_rules(installation.settings, installation.store)
     return Change(scope, pattern, previous, installation.policy.entries(scope).get(pattern))
 

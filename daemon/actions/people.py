@@ -23,9 +23,8 @@ log = logging.getLogger(__name__)
 
 RECENT_SECONDS = 10
 """An answer of this age is good enough for showing a person their mail."""
-_MOST_RENEWED = (
-    2000  # A catch-all can collect more addresses than a directory server should be asked at once.
-)
+# A catch-all can collect more addresses than a directory server should be asked about at once.
+_RENEWED_BY_JOB, _RENEWED_ON_DEMAND = 2000, 200
 
 
 class Handover(NamedTuple):
@@ -102,17 +101,18 @@ def mailboxes_of(installation: Installation, person: str) -> list[str]:
 def catch_up(installation: Installation) -> None:
     """Bring the owners of held mail up to date. Call it before a query that uses `owned_by`."""
     store = installation.store
-    owners_of(installation, _due(store.people.with_held_mail(), store.people.checked(), RECENT_SECONDS))
+    due = _due(store.people.with_held_mail(), store.people.checked(), RECENT_SECONDS, _RENEWED_ON_DEMAND)
+    owners_of(installation, due)
 
 
-def _due(addresses: set[str], checked: dict[str, float], max_age: float) -> list[str]:
+def _due(addresses: set[str], checked: dict[str, float], max_age: float, most: int) -> list[str]:
     """Those never looked up, and the stalest of the others."""
     now = time.time()
     ages = {address: abs(now - checked[address]) for address in addresses & checked.keys()}
     stale = sorted(
         (address for address in ages if ages[address] >= max_age), key=lambda address: -ages[address]
     )
-    return [*addresses - checked.keys(), *stale[:_MOST_RENEWED]]
+    return [*addresses - checked.keys(), *stale[:most]]
 
 
 def refresh(installation: Installation) -> None:
@@ -123,7 +123,9 @@ def refresh(installation: Installation) -> None:
         wanted = directory.known_addresses() | store.people.with_held_mail()
         wanted |= {name for name, owners in settings.aliases.items() if "@" in name and len(owners) > 1}
         wanted |= {owner for owner in store.people.in_history() if domain_of(owner) in settings.domains}
-        store.people.remember(directory.ownership(_due(wanted, checked, 0)), checked.keys() - wanted)
+        store.people.remember(
+            directory.ownership(_due(wanted, checked, 0, _RENEWED_BY_JOB)), checked.keys() - wanted
+        )
     except MapError as error:
         _alert(installation, error)
     sync_rules(settings, store)

@@ -15,7 +15,7 @@ from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.policy.case import Case
 from hamgate.daemon.policy.decide import Policy, with_log_odds
-from hamgate.daemon.policy.rules import REASON_PREFIX
+from hamgate.daemon.policy.rules import NO_RULING, REASON_PREFIX, RuleSet
 from hamgate.daemon.store.history import Event
 from hamgate.features import Mail, parse
 
@@ -34,19 +34,24 @@ class Preview(NamedTuple):
     """Whether the week had more than MAX_EVENTS rows, so that only the newest were tried."""
 
 
-def compare_policies(installation: Installation, old: Policy, new: Policy) -> Preview:
+def compare_policies(installation: Installation, old: Policy, new: Policy, name: str) -> Preview:
+    """The two policies differ only in the rule of this name, so only mail that it applies to is decided."""
     store = installation.store
+    versions = [RuleSet([rule]) for rule in {*old.rules, *new.rules} if rule.name.lower() == name.lower()]
     events = store.comparing.recent(time.time() - WEEK, MAX_EVENTS + 1)
     by_message: dict[str, list[Event]] = defaultdict(list)
     for event in events[:MAX_EVENTS]:
         by_message[event.id].append(event)
     moved: dict[tuple[Action, Action], list[Event]] = defaultdict(list)
     without_text = 0
-    for name, raw in store.comparing.texts(list(by_message)):
+    for message, raw in store.comparing.texts(list(by_message)):
         without_text += raw is None
-        mail = _mail(installation.settings, by_message[name][0], raw)
-        for event in by_message[name]:
+        mail = _mail(installation.settings, by_message[message][0], raw)
+        for event in by_message[message]:
             case = _case(event, mail)
+            names = [(event.recipient, old.owner(event.recipient))]
+            if all(version.rulings(case, names) == [NO_RULING] for version in versions):
+                continue
             before, after = (policy.decide(case, [event.recipient])[0].action for policy in (old, new))
             if before != after:
                 moved[before, after].append(event)

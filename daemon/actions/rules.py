@@ -55,19 +55,19 @@ def listing(installation: Installation) -> list[Listed]:
 def preview(installation: Installation, text: str, before: str | None = None) -> Preview:
     """What `save` would have changed in last week's mail."""
     rule = parse(text)
-    return _preview(installation, placed(installation.store.rules.rules(), rule.name, rule.text, before))
+    return _preview(installation, rule.name, rule.text, before)
 
 
 def preview_removal(installation: Installation, name: str) -> Preview:
     """What `remove` would have changed in last week's mail."""
     _stored_text(installation, name)
-    return _preview(installation, placed(installation.store.rules.rules(), name, None, None))
+    return _preview(installation, name, None, None)
 
 
-def _preview(installation: Installation, rules: dict[str, str]) -> Preview:
-    old = installation.policy
+def _preview(installation: Installation, name: str, text: str | None, before: str | None) -> Preview:
+    old, rules = installation.policy, placed(installation.store.rules.rules(), name, text, before)
     new = Policy(installation.settings, {**old.stored, "rules": list(rules.values())})
-    return compare_policies(installation, old, new)
+    return compare_policies(installation, old, new, name)
 
 
 def save(installation: Installation, text: str, before: str | None = None) -> str | None:

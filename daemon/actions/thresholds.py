@@ -6,6 +6,7 @@ The site's thresholds are in the config file, and those that people and domains 
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -13,7 +14,7 @@ from pydantic import ValidationError
 from hamgate.daemon.actions.lists import scope_of
 from hamgate.daemon.config.edit import write_thresholds
 from hamgate.daemon.config.settings import OwnThresholds, Thresholds
-from hamgate.daemon.core.decision import ACTIONS, SITE, Action
+from hamgate.daemon.core.decision import ACTIONS, SITE, Action, Cause
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.sync import sync_rules
@@ -81,8 +82,12 @@ def preview(
     thresholds = _checked(Thresholds, {**dict(settings.thresholds), **changes})
     new = Policy(settings.model_copy(update={"thresholds": thresholds}), old.stored)
     moved: dict[tuple[Action, Action], list[int]] = defaultdict(list)
+    bands = cache(lambda owner: (old.bands(owner), new.bands(owner)))
+    taken = {action: old.softened(action, Cause())[0] for action in ACTIONS}
     for row in store.comparing.scored_between(*_range_affected(old, new), time.time() - WEEK):
-        if (actions := (_action(old, row), _action(new, row)))[0] != actions[1] and not row.findings.outgoing:
+        before, after = bands(row.owner)
+        actions = taken[before.action(row.probability)], taken[after.action(row.probability)]
+        if actions[0] != actions[1] and _thresholds_decide(old, row):
             moved[actions].append(row.row)
     return in_order(
         [
@@ -101,7 +106,9 @@ def _range_affected(old: Policy, new: Policy) -> tuple[float, float]:
     return min(edges, default=0.0), max(edges, default=0.0)
 
 
-def _action(policy: Policy, row: Scored) -> Action:
+def _thresholds_decide(policy: Policy, row: Scored) -> bool:
+    """They do not for outgoing mail, or where one of today's list entries applies."""
+    if row.findings.outgoing:
+        return False
     claimed = policy.lists.claimed(row.from_address, [row.sender])
-    action, cause, _ = policy.without_rules(row.owner, claimed, row.findings, row.probability)
-    return policy.softened(action, cause)[0]
+    return not claimed or policy.without_rules(row.owner, claimed, row.findings, None)[1].kind == "thresholds"

@@ -59,15 +59,15 @@ class Lists:
                 continue
             services = self._services.get(scope, {})
             for pattern in claimed.author:
-                if (kind := entries.get(pattern)) == "block":
-                    return Cause("block", scope, pattern), ignored
-                if kind and findings.aligned:
-                    return Cause("allow", scope, pattern), None
                 for service in services.get(pattern, ()):
                     cause = Cause("allow", scope, f"{pattern}{VIA}{service}")
                     if findings.aligned or any(service in with_parents(one) for one in findings.domains):
                         return cause, None
                     ignored = ignored or cause
+                if (kind := entries.get(pattern)) == "block":
+                    return Cause("block", scope, pattern), ignored
+                if kind and findings.aligned:
+                    return Cause("allow", scope, pattern), None
                 if kind:
                     ignored = ignored or Cause("allow", scope, pattern)
             for pattern in claimed.others:

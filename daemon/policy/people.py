@@ -4,12 +4,16 @@ A person is an address at one of the site's domains that has a mailbox of its ow
 nobody outside the site. Only a person may be sent a token or a link.
 """
 
+import re
 from collections.abc import Collection
 
 from hamgate.daemon.config.settings import Settings
 from hamgate.daemon.core.addresses import domain_of, owner_of, plain
 from hamgate.daemon.policy.postfix import PROGRAM, Postfix
 from hamgate.daemon.store.people import Ownership
+
+# Postfix may route a local part with %, ! or a second @ onward, and postmap cannot be asked about a space.
+_PLAIN = re.compile(r"[^\s%!@]+@[^@]+")
 
 
 class Directory:
@@ -58,7 +62,7 @@ class Directory:
         return ends
 
     def _is_ours(self, address: str) -> bool:
-        return "@" in address[1:] and domain_of(address) in self._domains
+        return bool(_PLAIN.fullmatch(address)) and domain_of(address) in self._domains
 
     def _name_of(self, mailbox: str, asked: str) -> str | None:
         """The address by which a mailbox is known here, or None if it is outside the site."""

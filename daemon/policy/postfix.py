@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Collection, Iterable
 from email.utils import getaddresses
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from hamgate.daemon.config.settings import Settings
@@ -23,7 +24,7 @@ PROGRAM = "|"
 """Stands for a program or a file that an alias delivers to. Who reads that is not known."""
 TIMEOUT_SECONDS = 30
 MAX_DEPTH = 30
-_PARAMETERS = ("virtual_alias_maps", "alias_maps", "mydestination", "myorigin")
+_PARAMETERS = ("virtual_alias_maps", "alias_maps", "mydestination", "myorigin", "recipient_delimiter")
 _FILE_TYPES = ("btree:", "cdb:", "dbm:", "hash:", "inline:", "lmdb:", "sdbm:", "texthash:")
 _PATTERN_TYPES = ("pcre:", "regexp:", "socketmap:", "static:", "tcp:")  # These get only whole addresses.
 
@@ -40,9 +41,8 @@ class Postfix:
 
     def __init__(self, folder: Path | None) -> None:
         self._options = ["-c", str(folder)] if folder else []
-        virtual, local, self._destinations, origin = self._run("postconf", "-xh", *_PARAMETERS).split("\n")[
-            :4
-        ]
+        values = self._run("postconf", "-xh", *_PARAMETERS).split("\n")
+        virtual, local, self._destinations, origin, self._delimiters = values[: len(_PARAMETERS)]
         self.virtual_maps, self.alias_maps = _items(virtual), _items(local)
         self._origin = "".join(_lines(origin)[:1] if origin.startswith("/") else origin).strip().lower()
         self._local: dict[str, bool] = {}
@@ -87,6 +87,21 @@ class Postfix:
     def _look_up(self, table: str, keys: Collection[str]) -> dict[str, str]:
         usable = [key for key in keys if key.isprintable() and " " not in key]
         return _pairs(self._run("postmap", "-q", "-", table, keys=usable)) if usable else {}
+
+    def _first_found(self, tables: list[str], keys: dict[str, str], found: dict[str, str]) -> dict[str, str]:
+        """Add to `found` the first table's value for each name that is not yet in it. `keys` are by name."""
+        for table in tables:
+            values = self._look_up(table, {key for name, key in keys.items() if name not in found})
+            found = {name: values[key] for name, key in keys.items() if key in values} | found
+        return found
+
+    def _user(self, name: str) -> str:
+        """The local part, without any extension after one of `recipient_delimiter`."""
+        local = name.rsplit("@", 1)[0]
+        return "".join(takewhile(lambda character: character not in self._delimiters, local)) or local
+
+    def _is_extended(self, name: str) -> bool:
+        return self._user(name) != name.rsplit("@", 1)[0]
 
     def _is_local(self, domain: str) -> bool:
         if domain not in self._local:
@@ -139,13 +154,16 @@ class Postfix:
         own = {one for one in addresses if domain_of(one) == self._origin or self._is_local(domain_of(one))}
         for whole, keys in (
             (True, {one: one for one in addresses}),
+            (
+                False,
+                {one: f"{self._user(one)}@{domain_of(one)}" for one in addresses if self._is_extended(one)},
+            ),
             (False, {one: one.rpartition("@")[0] for one in own}),
+            (False, {one: self._user(one) for one in own if self._is_extended(one)}),
             (False, {one: f"@{domain_of(one)}" for one in addresses}),
         ):
-            for table in self.virtual_maps:
-                if whole or not table.startswith(_PATTERN_TYPES):
-                    values = self._look_up(table, {key for one, key in keys.items() if one not in found})
-                    found = {one: values[key] for one, key in keys.items() if key in values} | found
+            tables = [table for table in self.virtual_maps if whole or not table.startswith(_PATTERN_TYPES)]
+            found = self._first_found(tables, keys, found)
         steps = {}
         for address in addresses:
             value = found.get(address, "")
@@ -156,8 +174,11 @@ class Postfix:
 
     def _aliases(self, names: set[str]) -> dict[str, list[str]]:
         found: dict[str, str] = {}
-        for table in self.alias_maps:
-            found |= self._look_up(table, names - found.keys() - {PROGRAM})
+        for keys in (
+            {one: one for one in names - {PROGRAM}},
+            {one: self._user(one) for one in names if self._is_extended(one)},
+        ):
+            found = self._first_found(self.alias_maps, keys, found)
         return {name: self._alias_targets(found[name]) if name in found else [name] for name in names}
 
     def _alias_targets(self, value: str, depth: int = 0) -> list[str]:

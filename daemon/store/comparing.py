@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -109,29 +110,25 @@ class Comparing:
                     times.setdefault(name.lower(), {})[message] = at
         return {name: Hits(len(messages), max(messages.values())) for name, messages in times.items()}
 
-    def _in_shadow(self, since: float) -> sa.Subquery:
-        """One row for each message. It counts as flagged if it was for any of its recipients."""
-        flagged = history.c.action != "deliver"
-        return (
-            sa.select(
-                sa.func.max(history.c.old_verdict).label("old"),
-                sa.func.count().filter(flagged).label("flagged"),
-                sa.func.coalesce(
-                    sa.func.min(history.c.row).filter(flagged), sa.func.min(history.c.row)
-                ).label("row"),
-            )
-            .where(history.c.at >= since, history.c.shadow, _FINAL)
-            .group_by(history.c.id)
-            .subquery()
-        )
+    def verdicts(self, since: float, passed: Sequence[str]) -> tuple[Counter[tuple[str, bool]], list[int]]:
+        """Shadow mode's messages, counted by the old filter's verdict and by whether we flagged them.
 
-    def verdicts(self, since: float) -> dict[tuple[str, bool], list[int]]:
-        """The rows of shadow mode's messages, by the old filter's verdict and by whether we flagged them."""
-        found: dict[tuple[str, bool], list[int]] = {}
+        With the counts come the rows of the disagreements, newest first. `passed` are the verdicts that
+        mean "not spam". A message counts as flagged if it was for any of its recipients.
+        """
+        flagged_row = sa.func.min(history.c.row).filter(history.c.action != "deliver")
+        each = sa.select(
+            sa.func.max(history.c.old_verdict).label("old"),
+            flagged_row.is_not(None).label("flagged"),
+            sa.func.coalesce(flagged_row, sa.func.min(history.c.row)).label("row"),
+        ).where(history.c.shadow, _FINAL, *([history.c.at >= since] if since else []))
+        old, flagged, row = each.group_by(history.c.id).subquery().c
+        disputed = sa.case((sa.case((flagged, old.in_(passed)), else_=old == "spam"), sa.cast(row, sa.Text)))
+        query = sa.select(old, flagged, sa.func.count(), sa.func.aggregate_strings(disputed, " "))
         with self._db.read() as connection:
-            for old, flagged, row in connection.execute(sa.select(self._in_shadow(since))):
-                found.setdefault((old, flagged > 0), []).append(row)
-        return found
+            groups = connection.execute(query.group_by(old, flagged)).all()
+        rows = sorted((int(number) for group in groups for number in (group[3] or "").split()), reverse=True)
+        return Counter({(group[0], group[1]): group[2] for group in groups}), rows
 
     def judged(self) -> dict[str, bool]:
         """Whether each judged message is spam."""

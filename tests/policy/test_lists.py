@@ -103,6 +103,9 @@ def test_allowing_a_message_allows_its_like_by_what_authenticated_it(make_site):
     assert news(BY_MAILER).action == news(PROVED).action == "deliver"
     assert news(BY_MAILER._replace(signers=("evilmailer.example",))).action == "quarantine"
     assert news(BY_MAILER, "other@shop.example").action == "quarantine"
+    lists.set_entry(site, BOB, "news@shop.example", "block")
+    assert news(BY_MAILER).cause.kind == "block"
+    lists.set_entry(site, BOB, change.pattern, "allow")
     lists.set_entry(site, BOB, "news@shop.example", None)
     assert lists.entries(site, BOB) == []
     assert not lists.list_sender_of(

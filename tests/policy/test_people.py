@@ -42,6 +42,7 @@ class Maps:
             "myhostname = mx.example.com\nmydestination = $myhostname, example.org\n"
             "virtual_alias_maps = proxy:hash:$config_directory/virtual,\n"
             f" inline:{{ x@example.com={BOB} }} {more}\n"
+            "recipient_delimiter = +-\n"
             "alias_maps = hash:$config_directory/aliases\n"
         )
         os.utime(folder / "main.cf", (0, 0))  # Postfix waits for a fresh file to settle.
@@ -83,7 +84,10 @@ def test_owners_follow_postfixs_maps(make_site, maps):
         "tickets@example.org": ((kim,), True),
         "quiet@example.org": ((kim,), False),
         "friend@outside.example": ((), False),
-        "two words\n@example.com": (("two words\n@example.com",), False),
+        "two words\n@example.com": ((), False),
+        "friend%outside.example@example.com": ((), False),
+        "team-2@example.com": ((ANN,), True),
+        "help-desk@example.org": ((ANN, kim), True),
     }
     assert people.owners_of(make_site(**maps.settings), expected) == expected
 
