@@ -15,7 +15,7 @@ from hamgate.daemon.sources.found import UnreadableFile
 
 MAX_BYTES = 256 << 20
 """The most that is read as one message or one line, so that a small file cannot unpack to fill memory."""
-_START_BYTES = 16 << 10
+_START_BYTES, _USUAL_BYTES = 16 << 10, 100_000
 _UTF16_FIELD = re.compile(rb"\0?(?:[A-Za-z-]\0){2}")
 _LINE_ENDED_BY_CR = re.compile(rb"(?:From |[!-9;-~]+:)[^\r\n]*\r[^\n]*\r[^\n]")
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -49,6 +49,12 @@ def plain_mail(stream: io.BufferedReader, source: str) -> Iterator[io.BufferedRe
         raise UnreadableFile(f"{source} is damaged: {error}") from None
 
 
+def read_rest(stream: io.BufferedReader, source: str) -> bytes:
+    """Read in two steps, because Python sets aside as much memory as a read asks for."""
+    start = stream.read(_USUAL_BYTES)
+    return start if len(start) < _USUAL_BYTES else bounded(start + stream.read(MAX_BYTES), source)
+
+
 def bounded(data: bytes, source: str) -> bytes:
     """Check what was read with a limit of MAX_BYTES."""
     if len(data) >= MAX_BYTES:
@@ -59,11 +65,11 @@ def bounded(data: bytes, source: str) -> bytes:
 def _as_bytes_of_mail(stream: io.BufferedReader, source: str) -> io.BufferedReader:
     start = stream.peek(_START_BYTES)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        whole = bounded(stream.read(MAX_BYTES), source).decode("utf-16").encode()
+        whole = read_rest(stream, source).decode("utf-16").encode()
     elif _UTF16_FIELD.match(start):
         raise UnreadableFile(f"{source} is saved as UTF-16 without a byte-order mark; save it as UTF-8")
     elif _LINE_ENDED_BY_CR.match(start):  # Classic Mac OS ends lines with CR alone.
-        whole = bounded(stream.read(MAX_BYTES), source).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        whole = read_rest(stream, source).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     else:
         return stream
     return io.BufferedReader(io.BytesIO(whole), _START_BYTES)

@@ -18,7 +18,7 @@ from typing import BinaryIO, cast
 
 from hamgate.daemon.core.text import one_line
 from hamgate.daemon.sources import maildir, mbox
-from hamgate.daemon.sources.formats import MAX_BYTES, bounded, plain_mail
+from hamgate.daemon.sources.formats import MAX_BYTES, bounded, plain_mail, read_rest
 from hamgate.daemon.sources.found import Found, SourceError, UnreadableFile, reading
 
 log = logging.getLogger(__name__)
@@ -146,11 +146,11 @@ def _read_stream(packed: io.BufferedReader, source: str, *, single: bool) -> Ite
     with plain_mail(packed, source) as stream:
         opening, first = _opening(stream)
         if not mbox.is_envelope(first):
-            raw = opening + bounded(stream.read(MAX_BYTES), source)
-            if raw.strip():
+            raw = opening + read_rest(stream, source)
+            if raw and not raw.isspace():
                 yield Found(source, raw)
         elif single:
-            entry = mbox.Entry(first, bounded(stream.read(MAX_BYTES), source))
+            entry = mbox.Entry(first, read_rest(stream, source))
             yield Found(source, entry.stored, entry.arrived)
         else:
             lines = iter(lambda: bounded(stream.readline(MAX_BYTES), source), b"")
