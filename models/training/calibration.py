@@ -19,8 +19,8 @@ _SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.04, 0.01)
 _HEADROOM = (2.0, 1.2, 0.6, 0.3, 0.3)
 _PRESUMED_WORTH = 0.45  # Of a label. Presumed ham lacks the good mail that looks most like spam.
 _TRUSTED, _TAIL = 0.96, 2.15
-_NARROW, _NARROW_HEADROOM = (1.5, 4.0), 0.4
-_FAIR_SAMPLE = 500  # This much traffic shows what kinds of good mail really arrive.
+_NARROW, _NARROW_HEADROOM = (3.0, 5.0), 0.4
+_FAIR_SAMPLE = 500
 _GAP_TAKEN = 0.7
 _FEW_SPAM = 15  # This many spam labels raise the threshold by 0.5 in log odds, and more raise it less.
 _CLEARANCE = 0.5
@@ -39,10 +39,14 @@ def threshold(evidence: Evidence, weight: Vector, scores: Vector) -> float:
     known = known_ham(evidence, weight)
     given_up, headroom = (np.interp(known, _KNOWN_HAM, values) for values in (_SPAM_GIVEN_UP, _HEADROOM))
     site = np.concatenate([scores[ham], _without_spam(scores[presumed & (weight > 0)])])
-    if len(public) and presumed.sum() < _FAIR_SAMPLE:
-        # People keep one kind of mail. If all of it is far from the threshold, it says nothing of other kinds.
-        distance = np.quantile(public, 0.99) - np.quantile(site, 0.99)
-        headroom += np.interp(distance, _NARROW, (0, _NARROW_HEADROOM))
+    # A site's ham is narrow if all of it lies far below the background. In a fair sample of the traffic that
+    # is good news. Among labels it may only mean that people keep one kind of mail.
+    distance = np.quantile(public, 0.99) - np.quantile(site, 0.95) if len(public) else 0.0
+    narrowness = np.interp(distance, _NARROW, (0, 1))
+    if presumed.sum() >= _FAIR_SAMPLE:
+        given_up /= 1 + narrowness
+    else:
+        headroom += _NARROW_HEADROOM * narrowness
     lowest = guard.lowest_threshold(site, public + headroom)
     lowest += _FEW_SPAM / (_FEW_SPAM + len(spam))
     weakest = np.quantile(spam, given_up)
