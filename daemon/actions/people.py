@@ -16,7 +16,8 @@ from hamgate.daemon.core.text import one_line
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.sync import sync_rules
 from hamgate.daemon.policy.people import Directory
-from hamgate.daemon.policy.postfix import MapError, Postfix
+from hamgate.daemon.policy.postfix import Postfix
+from hamgate.daemon.policy.postmap import MapError
 from hamgate.daemon.store.people import Ownership as Ownership
 
 log = logging.getLogger(__name__)

@@ -6,31 +6,22 @@ and may wait for a server, so this is never called on the mail path. Any failure
 
 import os
 import re
-import shutil
-import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from email.utils import getaddresses
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
 from hamgate.daemon.config.settings import Settings
-from hamgate.daemon.config.values import read_lines
 from hamgate.daemon.core.addresses import domain_of, plain
-from hamgate.daemon.core.errors import HamgateError
-from hamgate.daemon.core.text import one_line
+from hamgate.daemon.policy.postmap import MapError, Tables, find_program, items_of, lines_of
 
 PROGRAM = "|"
 """Stands for a program or a file that an alias delivers to. Who reads that is not known."""
-TIMEOUT_SECONDS = 30
 MAX_DEPTH = 30
 _PARAMETERS = ("virtual_alias_maps", "alias_maps", "mydestination", "myorigin", "recipient_delimiter")
 _FILE_TYPES = ("btree:", "cdb:", "dbm:", "hash:", "inline:", "lmdb:", "sdbm:", "texthash:")
 _PATTERN_TYPES = ("pcre:", "regexp:", "socketmap:", "static:", "tcp:")  # These get only whole addresses.
-
-
-class MapError(HamgateError):
-    """Postfix's settings or maps cannot be read."""
 
 
 class Postfix:
@@ -40,11 +31,10 @@ class Postfix:
     """
 
     def __init__(self, folder: Path | None) -> None:
-        self._options = ["-c", str(folder)] if folder else []
-        values = self._run("postconf", "-xh", *_PARAMETERS).split("\n")
-        virtual, local, self._destinations, origin, self._delimiters = values[: len(_PARAMETERS)]
-        self.virtual_maps, self.alias_maps = _items(virtual), _items(local)
-        self._origin = "".join(_lines(origin)[:1] if origin.startswith("/") else origin).strip().lower()
+        self._tables = Tables(folder)
+        virtual, local, self._destinations, origin, self._delimiters = self._tables.settings(*_PARAMETERS)
+        self.virtual_maps, self.alias_maps = items_of(virtual), items_of(local)
+        self._origin = "".join(lines_of(origin)[:1] if origin.startswith("/") else origin).strip().lower()
         self._local: dict[str, bool] = {}
         self._steps: dict[str, list[str]] = {}
 
@@ -53,7 +43,7 @@ class Postfix:
         """The instance that `people.postfix` names, if any."""
         if (folder := settings.people.postfix) != "auto":
             return cls(Path(folder)) if folder else None
-        if settings.hop.protocol == "maildir" or not _program("postconf"):
+        if settings.hop.protocol == "maildir" or not find_program("postconf"):
             return None
         try:
             return cls(None)
@@ -61,39 +51,6 @@ class Postfix:
             if "main.cf: No such file" in str(error):  # Postfix is installed, but has never been set up.
                 return None
             raise
-
-    def _run(self, name: str, *arguments: str, keys: Iterable[str] = ()) -> str:
-        try:
-            done = subprocess.run(
-                [_program(name) or name, *self._options, *arguments],
-                input="".join(f"{key}\n" for key in keys),
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=TIMEOUT_SECONDS,
-            )
-        except OSError as error:
-            raise MapError(f"cannot run {name}: {error.strerror}") from None
-        except subprocess.TimeoutExpired:
-            raise MapError(f"{name} gave no answer within {TIMEOUT_SECONDS} seconds") from None
-        # postmap also exits with 1 when it merely finds nothing.
-        if (problem := re.search(r".*: (?:fatal|error|panic): .*", done.stderr)) or done.returncode not in (
-            0,
-            1,
-        ):
-            raise MapError(one_line(problem[0] if problem else f"{name} ended with status {done.returncode}"))
-        return done.stdout
-
-    def _look_up(self, table: str, keys: Collection[str]) -> dict[str, str]:
-        usable = [key for key in keys if key.isprintable() and " " not in key]
-        return _pairs(self._run("postmap", "-q", "-", table, keys=usable)) if usable else {}
-
-    def _first_found(self, tables: list[str], keys: dict[str, str], found: dict[str, str]) -> dict[str, str]:
-        """Add to `found` the first table's value for each name that is not yet in it. `keys` are by name."""
-        for table in tables:
-            values = self._look_up(table, {key for name, key in keys.items() if name not in found})
-            found = {name: values[key] for name, key in keys.items() if key in values} | found
-        return found
 
     def _user(self, name: str) -> str:
         """The local part, without any extension after one of `recipient_delimiter`."""
@@ -105,14 +62,15 @@ class Postfix:
 
     def _is_local(self, domain: str) -> bool:
         if domain not in self._local:
-            given = _items(self._destinations)
+            given = items_of(self._destinations)
             items = [
                 one
                 for item in given
-                for one in (_items(" ".join(_lines(item))) if item[0] == "/" else [item])
+                for one in (items_of(" ".join(lines_of(item))) if item[0] == "/" else [item])
             ]
             self._local[domain] = any(
-                self._look_up(item, [domain]) if ":" in item else item.lower() == domain for item in items
+                self._tables.look_up(item, [domain]) if ":" in item else item.lower() == domain
+                for item in items
             )
         return self._local[domain]
 
@@ -122,9 +80,9 @@ class Postfix:
         addresses, complete = set(), all(table.startswith(_FILE_TYPES) for table in self.virtual_maps)
         for table in self.virtual_maps:
             try:
-                keys = _pairs(self._run("postmap", "-s", table)) if table.startswith(_FILE_TYPES) else {}
+                keys = self._tables.all_keys(table) if table.startswith(_FILE_TYPES) else []
             except MapError:  # Some builds can look a key up in a cdb file, but not list it.
-                keys, complete = {}, False
+                keys, complete = [], False
             addresses |= {plain(key) for key in keys if "@" in key[1:]}
         return addresses, complete
 
@@ -163,7 +121,7 @@ class Postfix:
             (False, {one: f"@{domain_of(one)}" for one in addresses}),
         ):
             tables = [table for table in self.virtual_maps if whole or not table.startswith(_PATTERN_TYPES)]
-            found = self._first_found(tables, keys, found)
+            found = self._tables.first_found(tables, keys, found)
         steps = {}
         for address in addresses:
             value = found.get(address, "")
@@ -178,7 +136,7 @@ class Postfix:
             {one: one for one in names - {PROGRAM}},
             {one: self._user(one) for one in names if self._is_extended(one)},
         ):
-            found = self._first_found(self.alias_maps, keys, found)
+            found = self._tables.first_found(self.alias_maps, keys, found)
         return {name: self._alias_targets(found[name]) if name in found else [name] for name in names}
 
     def _alias_targets(self, value: str, depth: int = 0) -> list[str]:
@@ -186,7 +144,7 @@ class Postfix:
         for item in re.findall(r'(?:"[^"]*"|[^,"])+', value):
             item = item.strip().lstrip("\\")
             if (bare := item.strip('"')).lower().startswith(":include:") and depth < MAX_DEPTH:
-                targets += self._alias_targets(",".join(_lines(bare[9:].strip())), depth + 1)
+                targets += self._alias_targets(",".join(lines_of(bare[9:].strip())), depth + 1)
             elif not bare.startswith(("|", "/", ":")):
                 targets += map(self._delivered, self._addresses(item))
             elif bare != os.devnull:
@@ -201,30 +159,3 @@ class Postfix:
 
     def _delivered(self, address: str) -> str:
         return address.rpartition("@")[0] if self._is_local(domain_of(address)) else address
-
-
-def _program(name: str) -> str | None:
-    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
-
-
-def _items(value: str) -> list[str]:
-    """The items of a list in main.cf. Only Postfix may use proxymap, so maps are read directly."""
-    items, depth = [""], 0
-    for character in value:
-        depth += (character == "{") - (character == "}")
-        if depth or character not in ", \t":
-            items[-1] += character
-        else:
-            items.append("")
-    return [item.removeprefix("proxy:") for item in items if item]
-
-
-def _pairs(output: str) -> dict[str, str]:
-    return {key: value for key, _, value in (line.partition("\t") for line in output.split("\n")) if value}
-
-
-def _lines(path: str) -> list[str]:
-    try:
-        return [line for _, line in read_lines(Path(path))]
-    except ValueError as error:
-        raise MapError(str(error)) from None
