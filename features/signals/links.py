@@ -92,7 +92,8 @@ def _kinds(mail: Mail, hosts: list[Host], others: list[Host]) -> Iterator[str]:
     if hosts and len(others) == len(hosts) and kinds <= _OF_KIND.keys() and not from_us:
         yield "BUTTONS_ALL_ANONYMOUS" if _has_buttons(mail) else "LINKS_ALL_ANONYMOUS"
         return
-    yield from (_OF_KIND[kind] for kind in kinds & _OF_KIND.keys())
+    excused = {"address"} if from_us else set()  # A site's own monitors and devices link to bare addresses.
+    yield from (_OF_KIND[kind] for kind in (kinds - excused) & _OF_KIND.keys())
     every = {host.kind for host in hosts}
     if "known" in every and every.issubset(_REPUTABLE):
         yield "LINKS_WELL_KNOWN"

@@ -156,7 +156,7 @@ CASES = [
         for host in ("203.0.113.9:81", "example.pages.dev", "example.icu", "xkqzvbnwpt.example")
     ),
     ("LINK_TO_ADDRESS BUTTONS_ELSEWHERE", link("http://shop.example@example.net/")),
-    ("LINK_TO_ADDRESS", {"From": "alerts@example.org", **link("http://203.0.113.9/")}),
+    ("", {"From": "alerts@example.org", **link("http://203.0.113.9/")}),
     ("", link("http://192.168.1.1/", "http://172.16.0.1/", "http://intranet/")),
     *(
         (f"{name} LINK_TO_AUTHOR", link(f"https://{host}/a", "https://shop.example"))
