@@ -9,6 +9,7 @@ from typing import NamedTuple
 MAX_CHARACTERS, MAX_COMMANDS, MAX_TARGETS = 8000, 50, 1000
 ABOUT_MESSAGES = frozenset(["release", "why", "show", "spam", "ham", "delete", "undelete"])
 ABOUT_SENDERS = frozenset(["allow", "block", "unlist"])
+DRASTIC = frozenset(["delete", "block"])
 READ_ONLY = frozenset(
     ["list", "find", "why", "show", "settings", "help", "status", "threshold", "rules", "campaigns"]
 )

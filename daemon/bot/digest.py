@@ -64,7 +64,7 @@ class Digest(NamedTuple):
         advice = _(
             "Reply in your own words, or with `release 1`, `show 1`, `why 1`, `allow 1`, `block 1` or "
             "`help`. Held mail is kept for {days} days.",
-            days=f"{installation.settings.retention.quarantine_days:g}",
+            days=format(installation.settings.retention.quarantine_days, "g"),
         )
         return Reply([*sections, Section(advice)], _, page)
 

@@ -89,7 +89,7 @@ def show(context: Context, command: Command) -> None:
         lines = [f"[{target.label}] {title_of(message.summary, _)}"]
         lines += [f"> {line}" for line in textwrap.wrap(text or _("(no text)"), PREVIEW_WIDTH)]
         if names := [_DOT_IN_HOST.sub("[.]", inert(file.name, 60)) for file in mail.files if file.name]:
-            lines.append(f"> {_('Attachments: {names}', names=', '.join(names[:MOST_FILES]))}")
+            lines.append("> " + _("Attachments: {names}", names=", ".join(names[:MOST_FILES])))
         return "\n".join([*lines, _fate(context, target, message.summary)])
 
     context.each(command, preview)

@@ -22,7 +22,7 @@ def _release(context: Context, target: Target) -> str:
     context.undo_steps.append(["note", N_("Released mail cannot be called back.")])
     title, to = title_of(released.entry, _), inert(released.to)
     done = _("Released {number}, {title}, to {address}.", number=target.label, title=title, address=to)
-    return f"{done} {_('The filter has learned that it is good mail.')}" if released.labels else done
+    return done + " " + _("The filter has learned that it is good mail.") if released.labels else done
 
 
 def _not_held(context: Context, target: Target) -> str:

@@ -171,12 +171,12 @@ def _question(request: Request, has_others_token: bool) -> tuple[str, str | None
         ), None
     unsure = _("A message came in your name, but I cannot be sure that you sent it, so I have done nothing.")
     if not (wanted := [command for command in request.commands if command.verb not in _NOT_REQUESTS]):
-        return f"{unsure} {_('Reply to this message with your request.')}\n\n{_(HELP)}", None
+        return unsure + " " + _("Reply to this message with your request.") + "\n\n" + _(HELP), None
     if len(pending := pack(wanted) or "") > MAX_PENDING_BYTES:
-        return f"{unsure} {_('It is too large to keep. Forward fewer messages at a time.')}", None
+        return unsure + " " + _("It is too large to keep. Forward fewer messages at a time."), None
     asked = "\n".join(f"    “{_summary(command, _)}”" for command in wanted)
     question = _("If that was you, reply `yes`. If not, ignore this message.")
-    return f"{unsure} {_('It asked for:')}\n{asked}\n\n{question}", pending
+    return unsure + " " + _("It asked for:") + f"\n{asked}\n\n{question}", pending
 
 
 def _summary(command: Command, _: Language) -> str:

@@ -38,7 +38,7 @@ def details(item: Item, _: Language) -> str:
 
 
 def note(item: Item, _: Language) -> str:
-    return f"{item.note} {_('Only an admin can release it.')}" if item.needs_admin else item.note
+    return item.note + " " + _("Only an admin can release it.") if item.needs_admin else item.note
 
 
 def buttons(item: Item, _: Language) -> list[tuple[str, str]]:

@@ -51,7 +51,7 @@ def forwarded(context: Context, command: Command) -> None:
     _, (kind, *clues) = context.language, command.words
     found, is_certain = _originals(context, *clues)
     if not found:
-        raise Declined(f"{_('I could not tell which message that was.')} {_(_HOW)}")
+        raise Declined(_("I could not tell which message that was.") + " " + _(_HOW))
     if not is_certain:
         example = _("spam {number}", number=1) if kind == "spam" else _("good {number}", number=1)
         context.show(
@@ -60,7 +60,7 @@ def forwarded(context: Context, command: Command) -> None:
         return
     title = title_of(found[0], _)
     if messages.find(context.installation, found[0].id, owner=context.owner).raw is None:
-        raise Declined(f"{_('I no longer have the original of {title}.', title=title)} {_(_HOW)}")
+        raise Declined(_("I no longer have the original of {title}.", title=title) + " " + _(_HOW))
     spam = kind == "spam"
     context.learned(labels.label(context.installation, found[0].id, spam, owner=context.owner, sync=False))
     if spam:

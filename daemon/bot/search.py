@@ -36,7 +36,7 @@ def find(context: Context, command: Command) -> None:
         _(
             "I have seen no mail in the last {days} days whose sender or subject matches “{text}”. "
             "Try another word, or ask the sender to check your address and send it again.",
-            days=f"{context.installation.settings.retention.history_days:g}",
+            days=format(context.installation.settings.retention.history_days, "g"),
             text=inert(text),
         )
     )

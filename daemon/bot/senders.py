@@ -33,7 +33,7 @@ def set_entry(context: Context, command: Command) -> None:
         if question := lists.question(installation, scope, target.id, kind):
             context.ask(Command("confirmed entry", (command.verb, target.id)))
             warning = _(_WARNINGS[question.kind], name=inert(question.name))
-            return f"{warning} {_('Say `yes` if you are sure.')}"
+            return warning + " " + _("Say `yes` if you are sure.")
         return _describe(context, lists.set_entry(installation, scope, target.id, kind), kind)
 
     context.each(command, act)

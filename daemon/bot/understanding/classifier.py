@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from hamgate.daemon.bot.understanding.lexicon import lexicon
+from hamgate.daemon.bot.understanding.tokens import Token
 
 WEIGHTS = Path(__file__).with_name("intents.npz")
 SLOTS = 1 << 15
@@ -52,6 +53,10 @@ class Classifier:
         scores = self._weights[slots].sum(axis=0) * (WEIGHT_STEP / len(slots) ** 0.5) + self._bias
         odds = np.exp(scores - scores.max())
         return dict(zip(self.intents, (odds / odds.sum()).tolist(), strict=True))
+
+    def is_telling(self, token: Token) -> bool:
+        """Whether a token says something about a message or a person, instead of being part of a request."""
+        return token.symbol not in self.vocabulary if token.is_word else token.symbol in ("<topic>", "<address>")
 
     def corrected(self, word: str) -> str | None:
         """The known word of which this is plainly a misspelling."""

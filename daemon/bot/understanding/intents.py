@@ -9,6 +9,7 @@ from hamgate.daemon.bot.understanding.clauses import Clause
 from hamgate.daemon.bot.understanding.lexicon import lexicon
 
 SURE, PLAUSIBLE = 0.8, 0.5
+EVERYTHING = "*"
 _HARMLESS = frozenset(["#", "@", "<of>", "<is>", "<question>"])
 _ALIKE = {"release": "ham", "ham": "release"}
 _SAID_BY_NEGATION = frozenset(["allow", "block", "unlist", "pause", "ham"])
@@ -29,7 +30,7 @@ class Intent(NamedTuple):
     verb: str = "other"
     certainty: Certainty = Certainty.UNSURE
     negates: str = ""
-    """The verb that the clause forbids, as in "do not release it"."""
+    """The verb that the clause forbids, as in "do not release it", or EVERYTHING for "leave it"."""
 
 
 def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
@@ -46,9 +47,12 @@ def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
     verb, probability = _likeliest(masked)
     if "<not>" in masked and verb not in READ_ONLY | {"no"}:
         # The negation must make the meaning: "never hold it" is a request, but "never allow it" is none.
-        plain = _likeliest([word for word in masked if word != "<not>"])[0]
+        rest = [word for word in masked if word != "<not>"]
+        plain = EVERYTHING if rest == ["#"] else _likeliest(rest)[0]
         asks = verb in _SAID_BY_NEGATION and plain not in (verb, _ALIKE.get(verb)) and probability >= SURE
         return Intent(verb) if asks else Intent(negates=plain)
+    if verb == "keep":
+        return Intent(negates=EVERYTHING)
     if verb == "other" or probability < PLAUSIBLE:
         return Intent()
     known = classifier().words[verb] | classifier().words.get(_ALIKE.get(verb, ""), frozenset())

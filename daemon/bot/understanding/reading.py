@@ -34,6 +34,11 @@ class Reading:
         return self.intent.verb
 
     @property
+    def is_unsure(self) -> bool:
+        """Whether it would change something, and must therefore be asked about first."""
+        return self.verb not in READ_ONLY and (self.in_doubt or not self.intent.certainty)
+
+    @property
     def unknown_words(self) -> int:
         return sum(token.symbol == "*" for token in self.clause.tokens)
 

@@ -13,17 +13,11 @@ def searches_for(text: str) -> list[list[str]]:
     The text as it stands comes first, then its telling words together, then each of them alone.
     """
     tokens = tokenize(text.lower())
-    telling = [token for token in tokens if _is_telling(token)][:_MOST_WORDS]
+    telling = [token for token in tokens if classifier().is_telling(token)][:_MOST_WORDS]
     groups = [] if [token.text for token in telling] == text.lower().split() else [[text]]
     groups += [_translations(telling)] if telling else []
     alone = [token for token in telling if len(telling) > 1 and len(token.text) >= _SHORTEST_WORD]
     return groups + [_translations([token]) for token in sorted(alone, key=lambda t: t.symbol == "<topic>")]
-
-
-def _is_telling(token: Token) -> bool:
-    if token.is_word:
-        return token.symbol not in classifier().vocabulary
-    return token.symbol in ("<topic>", "<address>")
 
 
 def _translations(tokens: list[Token]) -> list[str]:
