@@ -11,18 +11,25 @@ from pathlib import Path
 
 from benchmarks.corpora import corpus
 from hamgate.daemon.bot.body import read_body
-from hamgate.daemon.bot.commands import READ_ONLY
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, READ_ONLY, Command
 from hamgate.daemon.bot.quoting import own_words
 from hamgate.daemon.bot.understanding.references import Situation
 from hamgate.daemon.bot.understanding.requests import understand
 from tests.bot.requests import DIGEST, HELD_APART, TUNING, judge, rows
 
+AIMED = ABOUT_MESSAGES | ABOUT_SENDERS
 HARMLESS = READ_ONLY | {"which", "unclear", "too much", "yes", "no"}
 
 
 def ham_files() -> Iterator[Path]:
     yield from sorted(corpus("spamassassin").glob("*/ham/*"))
     yield from sorted((corpus("more") / "ham").glob("enron*"))
+
+
+def changes_something(command: Command) -> bool:
+    """A number that is not on the list stops its command."""
+    off_list = any(word.isdecimal() and not 0 < int(word) <= len(DIGEST) for word in command.words)
+    return not (command.ask or command.verb in HARMLESS or (off_list and command.verb in AIMED))
 
 
 def requests(paths: list[Path]) -> None:
@@ -41,7 +48,7 @@ def ham() -> None:
         commands = [command for situation in situations for command in understand(text, situation)]
         slowest = max(slowest, (time.process_time() - began) / len(situations))
         asked += any(command.ask for command in commands)
-        if acts := {str(c) for c in commands if not c.ask and c.verb not in HARMLESS}:
+        if acts := {str(c) for c in commands if changes_something(c)}:
             changes += 1
             print(f"{path.name}: {', '.join(sorted(acts))}", flush=True)
     print(f"Of {count:,} bodies, {changes} changed something and {asked} got a question.")

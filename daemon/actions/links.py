@@ -19,7 +19,8 @@ def address(settings: Settings) -> str | None:
 def person_for(installation: Installation, token: str, *, even_expired: bool = False) -> str | None:
     """Whose page a token opens. One that went to a shared address or to a list opens none."""
     holder = tokens.verify(installation, token, PERSONAL, even_expired=even_expired)
-    return people.person_of(installation, holder) if holder else None
+    # Without `domains` no digest is sent, so only the admin can have issued the token.
+    return people.person_of(installation, holder) if holder and installation.settings.domains else holder
 
 
 def personal_path(installation: Installation, owner: str) -> str:

@@ -33,10 +33,6 @@ class Digest(NamedTuple):
     site_wide: bool = False
 
     @property
-    def stories(self) -> list[Entry]:
-        return self.entries
-
-    @property
     def held(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind != "question"]
 

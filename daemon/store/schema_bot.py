@@ -26,7 +26,6 @@ undo_log = Table(
     Column("at", Double, nullable=False),
     Column("steps", JSON, nullable=False),
 )  # fmt: skip
-deeds = undo_log
 
 # What a digest has listed for a person, or with the owner "" for the admins. The kind is "held", "chance"
 # (a refit would deliver it) or "question".
@@ -76,3 +75,4 @@ preferences = Table(
     Column("paused_until", Double, nullable=False),
     Column("last_due", Double, nullable=False),
 )  # fmt: skip
+deeds = undo_log

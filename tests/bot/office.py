@@ -3,6 +3,7 @@
 import email
 import email.policy
 import itertools
+import re
 import time
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
@@ -33,6 +34,15 @@ def read(received):
 
 def text_of(message, kind="plain"):
     return message.get_body([kind]).get_content().replace("\r\n", "\n")
+
+
+def listed(message):
+    """The subjects that a mail from the bot numbers."""
+    return re.findall(r"(?m)^\[\d+\] “(.*)”$", text_of(message))
+
+
+def items(reply):
+    return [item for section in reply.sections for item in section.items]
 
 
 def quoted(message):
@@ -68,8 +78,11 @@ class Office:
             daemon.installation.store,
         )
 
-    def arrive(self, raw, to=BOB, sender="seller@example.net", probability=None, held=True):
-        """Put a message in the store as the mail path would, with any probability. Returns its id."""
+    def arrive(self, raw, to=BOB, sender="seller@example.net", probability=None, held=True, **fields):
+        """Put a message in the store as the mail path would, with any probability. Returns its id.
+
+        Other keyword arguments replace fields of its row in the history.
+        """
         screened = self.installation.screener.screen(Envelope(sender, [to]), raw)
         [decision] = screened.decisions
         decision = decision._replace(
@@ -78,7 +91,9 @@ class Office:
         )
         screened._content_key = f"body{next(_numbers)}"
         row = held_row(screened, decision, time.time())
-        event = event_row(screened, decision, Outcome("held" if held else "delivered"), row.at)
+        event = event_row(screened, decision, Outcome("held" if held else "delivered"), row.at)._replace(
+            **fields
+        )
         self.store.history.record([event], [] if held else [Copy(row.message, row.at, raw)])
         if held:
             self.store.quarantine.hold([(raw, [row])])
@@ -89,7 +104,9 @@ class Office:
 
     def deliver(self, subject, author="pal@example.org", probability=0.01, **options):
         raw = ham(subject, author=author)
-        self.arrive(raw, sender=author, probability=probability, held=False, **options)
+        self.arrive(
+            raw, sender=author.split("<")[-1].strip(">"), probability=probability, held=False, **options
+        )
         return raw
 
     def digest(self, to=BOB):
@@ -97,6 +114,9 @@ class Office:
         before = len(from_bot(self.hop, to))
         send_digests(self.installation)
         return next(iter(from_bot(self.hop, to)[before:]), None)
+
+    def last_mail(self, to):
+        return from_bot(self.hop, to)[-1]
 
     def post(self, raw, to=BOT, sender=BOB, login=""):
         """Hands the bot a letter. Returns all that the bot itself then wrote, to anyone."""
@@ -112,9 +132,16 @@ class Office:
         [answer] = self.post(letter(body, author, answering=message), sender=author)
         return answer
 
+    def answer(self, text, owner=BOB):
+        """Speak in the terminal; with no owner, as the admin."""
+        return converse(self.installation, Speaker(owner or "terminal", owner, not owner), text)
+
     def say(self, text, owner=BOB):
-        """In the terminal; with no owner, as the admin."""
-        return as_text(converse(self.installation, Speaker(owner or "terminal", owner, not owner), text))
+        return as_text(self.answer(text, owner))
+
+    def found(self, text, owner=BOB):
+        """The subject and state of each message that the answer lists."""
+        return [(item.subject, item.state) for item in items(self.answer(text, owner))]
 
     def subjects(self, owner=BOB):
         return sorted(row.subject for row in self.daemon.held(owner=owner))
@@ -122,4 +149,10 @@ class Office:
     def state(self):
         """All that a command can change."""
         held = [(row.id, row.state) for row in self.daemon.held()]
-        return held, self.store.labels.counts(), self.store.rules.snapshot(), self.daemon.config.read_text()
+        return (
+            held,
+            self.store.labels.counts(),
+            self.store.bot.preferences.of(),
+            self.store.rules.snapshot(),
+            self.daemon.config.read_text(),
+        )

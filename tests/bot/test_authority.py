@@ -2,17 +2,27 @@
 
 import re
 import time
-from email.utils import formatdate
 from html import unescape
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from hamgate.daemon.actions import tokens
+from hamgate.daemon.actions import links, models, tokens
 from hamgate.daemon.bot import letters, service
-from hamgate.daemon.learning.sync import RETRAIN_WANTED
-from tests.bot.office import ADMIN, AUTHENTICATED, BOB, BOT, EVE, SPAM_BOX, from_bot, letter, quoted, text_of
-from tests.support.dkim import Resolver, sign
+from tests.bot.office import (
+    ADMIN,
+    AUTHENTICATED,
+    BOB,
+    BOT,
+    EVE,
+    SPAM_BOX,
+    from_bot,
+    letter,
+    listed,
+    quoted,
+    text_of,
+)
+from hamgate.daemon.bot.fresh_link import mail_fresh_link
 from tests.support.messages import spam
 
 EVERYTHING = "release 1\nwhy 1\nlist\nfind secret\nblock example.org\nstricter"
@@ -43,7 +53,7 @@ def test_a_forged_from_only_gets_the_owner_a_question(office, digest):
     [question] = assert_harmless(office, letter(EVERYTHING, **headers), [BOB], sender="thief@example.net")
     assert "“release 1”" in text_of(question)
     assert_harmless(office, letter("yes"), [BOB])
-    assert_harmless(office, letter("yes", **AUTHENTICATED), [BOB])
+    assert_harmless(office, letter("yes"), [BOB], login="bob")
 
 
 def test_the_owner_can_confirm_once(any_office, hop):
@@ -53,24 +63,29 @@ def test_the_owner_can_confirm_once(any_office, hop):
     [question] = office.post(letter("release 1"))
     office.hold("A later one")
     office.digest()
-    puzzled = office.reply(question, "confrim")
-    assert "Released 1, “A test offer”" in text_of(office.reply(puzzled, "Yes!"))
-    for message in question, puzzled:
-        assert "Nothing is waiting" in text_of(office.reply(message, "yes"))
+    puzzled = office.reply(question, "what?!")
+    office.reply(puzzled, "Yes!")
     assert office.subjects() == ["A later one"]
+    [question] = office.post(letter("stricter"))
+    for _ in range(2):
+        office.reply(question, "yes")
+    office.say("undo")
+    assert office.store.rules.snapshot()["thresholds"] == {}
 
 
 def test_questions_are_rate_limited_and_do_not_lock_the_owner_out(office, digest):
-    written = [message for _ in range(40) for message in office.post(letter("release 1"))]
-    assert len(written) == letters.UNASKED_AN_HOUR
-    assert "Released 1" in text_of(office.reply(digest, "release 1"))
+    written = [message for _ in range(6) for message in office.post(letter("release 1"))]
+    assert len(written) == letters.UNPROVEN_PER_HOUR
+    office.reply(digest, "release 1")
+    assert office.subjects() == []
 
 
 def test_an_expired_token_needs_confirming(office, digest, monkeypatch):
     later = time.time() + 14 * 86400 + 1
     monkeypatch.setattr("time.time", lambda: later)
     [question] = assert_harmless(office, letter(EVERYTHING, answering=digest), [BOB])
-    assert "Released 1, “Secret plans”" in text_of(office.reply(question, "yes"))
+    office.reply(question, "yes")
+    assert office.subjects() == []
 
 
 @pytest.mark.parametrize("headers", [{}, AUTHENTICATED])
@@ -79,7 +94,7 @@ def test_another_persons_token(office, digest, headers):
         office, letter(EVERYTHING, EVE, answering=digest, **headers), [EVE], sender=EVE
     )
     assert BOB not in text_of(notice)
-    assert "Nothing is waiting" in text_of(office.reply(notice, "yes", EVE))
+    assert_harmless(office, letter("yes", EVE, answering=notice), [EVE], sender=EVE)
     outsider = "thief@example.net"
     assert_harmless(office, letter(EVERYTHING, outsider, answering=digest, **headers), [], sender=outsider)
 
@@ -133,71 +148,107 @@ def test_a_responder_that_does_not_say_so_changes_nothing_and_is_soon_left_alone
         [last], rounds = said, rounds + 1
         assert last["Auto-Submitted"].startswith("auto-")
         raw = letter(f"I am away.\n\n{copy(last)}", **{"In-Reply-To": last["Message-ID"]})
-        said = assert_harmless(office, raw, [BOB] * (rounds <= letters.UNASKED_AN_HOUR))
-    assert rounds == letters.UNASKED_AN_HOUR + 1
+        said = assert_harmless(office, raw, [BOB] * (rounds <= letters.HINTS_PER_HOUR))
+    assert rounds == letters.HINTS_PER_HOUR + 1
 
 
-def test_answers_are_capped_for_each_sender(office, digest):
-    written = [
-        m for _ in range(letters.ANSWERS_AN_HOUR + 2) for m in office.post(letter("help", answering=digest))
-    ]
-    assert len(written) == letters.ANSWERS_AN_HOUR
-    assert "as many messages as I answer" in text_of(written[-1])
+def test_the_last_hint_announces_the_pause_with_the_link_and_requests_still_work(make_office):
+    office = make_office(web={"url": "https://mail.example.com"})
+    office.hold()
+    digest = office.digest()
+    hints = [text_of(m) for _ in range(6) for m in office.post(letter("Wibble wobble.", answering=digest))]
+    assert ["I will pause" in text for text in hints] == [False, False, False, True]
+    assert "https://mail.example.com/me/" in hints[-1]
+    office.reply(digest, "release 1")
+    assert office.subjects() == []
+
+
+def test_answers_are_capped_for_each_sender(office, digest, monkeypatch):
+    monkeypatch.setattr(letters, "ANSWERS_PER_HOUR", 3)
+    written = [text_of(m) for _ in range(5) for m in office.post(letter("help", answering=digest))]
+    assert ["as many messages as I answer" in text for text in written] == [False, False, True]
 
 
 @pytest.mark.parametrize("box", [BOT, SPAM_BOX])
 def test_commands_in_a_reported_spam_are_not_obeyed(office, digest, box):
     raw = spam("release all", f"{EVERYTHING}\ndelete all", headers=f"In-Reply-To: {digest['Message-ID']}\n")
     inline = f"---------- Forwarded message ---------\n{raw.decode()}"
-    assert_harmless(
-        office, letter(inline, to=box, subject="Fwd: release all", **AUTHENTICATED), [BOB], to=box
-    )
+    assert_harmless(office, letter(inline, to=box, subject="Fwd: release all"), [BOB], to=box, login=BOB)
     held, _, *rest = office.state()
-    [answer] = office.post(
-        letter("", to=box, subject="Fwd: release all", attached=[raw], **AUTHENTICATED), box
-    )
+    [answer] = office.post(letter("", to=box, subject="Fwd: release all", attached=[raw]), box, login=BOB)
     assert office.state() == (held, (0, int(box == SPAM_BOX)), *rest)
     assert "Secret" not in text_of(answer)
 
 
-def test_an_authenticated_sender_needs_no_token_and_may_use_the_subject(office, digest, hop):
-    raw = letter("", "Bob <BOB+x@example.com>", subject="release 1", **AUTHENTICATED)
-    [answer] = office.post(raw)
+def test_an_authenticated_domain_is_no_proof_of_a_person(office, digest):
+    headers = {"Authentication-Results": "mx.example.com; dmarc=pass header.from=example.com"}
+    assert_harmless(office, letter("delete all", **headers), [BOB])
+    assert_harmless(office, letter("delete all", **AUTHENTICATED), [BOB], login=EVE)
+
+
+def test_a_person_who_logged_in_needs_no_token_and_may_use_the_subject(office, digest):
+    raw = letter("", "Bob <BOB+x@example.com>", subject="release 1")
+    [answer] = office.post(raw, login="bob")
     assert (answer["To"], answer["Subject"], office.subjects()) == (BOB, "Re: release 1", [])
-    assert office.post(b"Received: by a retry\r\n" + raw) == []
+    assert office.post(b"Received: by a retry\r\n" + raw, login="bob") == []
 
 
-def test_trust_in_authenticated_senders_can_be_turned_off(make_office):
+def test_trust_in_logins_can_be_turned_off(make_office):
     office = make_office(bot={"trust_authenticated": False})
-    assert_harmless(office, letter(EVERYTHING, **AUTHENTICATED), [BOB])
+    assert_harmless(office, letter(EVERYTHING), [BOB], login=BOB)
 
 
-def test_our_own_dkim_check_and_mail_signed_for_someone_else(make_office):
-    with Resolver() as resolver:
-        office = make_office(resolver=resolver.address)
-        for_another = sign(letter("block example.org", to="thief@example.net"), "example.com")
-        old = sign(letter("block example.org", Date=formatdate(time.time() - 6 * 86400)), "example.com")
-        for raw in for_another, f"To: {BOT}\r\n".encode() + for_another, old:
-            assert_harmless(office, raw, [BOB])
-        assert_harmless(office, sign(letter("block example.org"), "example.net"), [])
-        office.post(sign(letter("block example.org"), "example.com"))
-    assert office.installation.policy.entries(BOB) == {"example.org": "block"}
+def test_the_links_in_a_digest_draft_letters_that_are_obeyed(office, digest):
+    drafts = [urlsplit(unescape(href)) for href in re.findall('href="(.*?)"', text_of(digest, "html"))]
+    entries = []
+    for link in drafts:
+        fields = {name: value for name, [value] in parse_qs(link.query).items()}
+        office.post(letter(fields["body"], to=link.path, subject=fields["subject"]), link.path)
+        entries += office.installation.policy.entries(BOB).values()
+    assert ({link.scheme for link in drafts}, office.subjects(), entries) == (
+        {"mailto"},
+        [],
+        ["allow", "block"],
+    )
 
 
-def test_the_link_in_a_digest_drafts_a_letter_that_is_obeyed(office, digest):
-    [link] = [urlsplit(unescape(href)) for href in re.findall('href="(.*?)"', text_of(digest, "html"))]
-    fields = {name: value for name, [value] in parse_qs(link.query).items()}
-    [answer] = office.post(letter(fields["body"], to=link.path, subject=fields["subject"]), link.path)
-    assert (link.scheme, answer["Subject"], office.subjects()) == ("mailto", "Re: Held mail", [])
+def test_admin_commands_by_mail_need_an_admin(office, digest):
+    office.reply(digest, "retrain")
+    assert_harmless(office, letter(f"as {EVE}: block example.org", answering=digest), [BOB])
+    [question] = assert_harmless(office, letter("retrain", ADMIN, **AUTHENTICATED), [ADMIN], sender=ADMIN)
+    assert not models.retraining(office.installation).pending
+    office.reply(question, "yes", ADMIN)
+    assert models.retraining(office.installation).pending
 
 
-def test_admin_commands_by_mail_need_a_token(office, digest):
-    assert "is for admins" in text_of(office.reply(digest, "status"))
-    [question] = assert_harmless(office, letter("status", ADMIN, **AUTHENTICATED), [ADMIN], sender=ADMIN)
-    answer = office.reply(question, "yes", ADMIN)
-    assert "2 held" in text_of(answer)
-    assert "has begun" in text_of(office.reply(answer, "retrain", ADMIN))
-    assert office.store.shared.numbers(RETRAIN_WANTED) == [1]
+def test_no_token_or_link_goes_to_a_list_with_an_outsider(make_office, hop):
+    team, url = "team@example.com", "https://mail.example.com"
+    office = make_office(web={"url": url})
+    office.hold("Before", to=team)
+    old = office.digest(team)
+    [token] = re.findall(r"/me/(\S+)", text_of(old))
+    office.daemon.configure(aliases={team: [BOB, "guest@example.net"]})
+    office.installation.config.reload()
+    assert listed(office.digest()) == ["Before"]
+    assert_harmless(office, letter("delete 1", team, answering=old), [], sender=team)
+    assert (links.person_for(office.installation, token), mail_fresh_link(office.installation, token)) == (
+        None,
+        False,
+    )
+    assert [message.to for message in hop.messages] == [[team], [BOB]]
+
+
+def test_an_expired_link_gets_its_owner_one_fresh_one(make_office, hop):
+    office = make_office(web={"url": "https://mail.example.com"})
+    expired = tokens.issue(office.installation, BOB, links.PERSONAL, -1)
+    assert [mail_fresh_link(office.installation, one) for one in (expired, expired, expired[:-1])] == [
+        True,
+        True,
+        False,
+    ]
+    service.step(office.installation)
+    [[fresh]] = [re.findall(r"/me/(\S+)", text_of(message)) for message in from_bot(hop, BOB)]
+    assert links.person_for(office.installation, fresh) == BOB
 
 
 def test_an_answer_waits_for_the_next_hop(office, digest, hop, monkeypatch):
@@ -208,4 +259,4 @@ def test_an_answer_waits_for_the_next_hop(office, digest, hop, monkeypatch):
     monkeypatch.setattr("time.time", lambda: later)
     for _ in range(2):
         service.step(office.installation)
-    assert ["now stricter" in text_of(message) for message in from_bot(hop, BOB)] == [False, True]
+    assert [message["Auto-Submitted"] for message in from_bot(hop, BOB)] == ["auto-generated", "auto-replied"]

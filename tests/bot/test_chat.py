@@ -14,10 +14,11 @@ from urllib.parse import urlencode
 import pytest
 
 from hamgate.daemon.bot import alerts, service
+from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.core.decision import Cause
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.store.history import Event
-from tests.bot.office import BOB
+from tests.bot.office import ADMIN, BOB, read
 from tests.support.messages import ham, spam
 from tests.support.waiting import free_port, until
 
@@ -97,7 +98,7 @@ def test_slash_commands_and_alerts_in_a_daemon(make_office, mock, hop):
     assert len(hop.to(BOB)) == 1
 
     with office.store.database.write():  # the answer has to wait for the store
-        assert "Working on it" in call(port, *mattermost_late(mock))
+        assert "Working on it" in call(port, *signed("status", response_url=f"{mock.url}/late"))
     assert "Quarantine:" in until(lambda: mock.posts)[0][1]
 
     hop.stop()
@@ -106,9 +107,13 @@ def test_slash_commands_and_alerts_in_a_daemon(make_office, mock, hop):
     assert (path, "next hop" in text, "Private" in text, BOB in text) == ("/slack", True, False, False)
 
 
-def mattermost_late(mock):
-    name, body = mattermost("status")
-    return name, body + b"&" + urlencode({"response_url": f"{mock.url}/late"}).encode()
+def test_an_alert_can_be_sent_without_the_store(make_daemon, mock, hop):
+    daemon = make_daemon(bot={"slack": {"webhook": f"{mock.url}/slack"}})
+    alerts.send_at_once(ConfigFile(daemon.config).settings, "The store is gone.")
+    [(path, text)], [mail] = mock.posts, hop.to(ADMIN)
+    assert (path, "The store is gone." in text) == ("/slack", True)
+    assert read(mail).get_content().strip() == "The store is gone."
+    assert not (daemon.folder / "state").exists()
 
 
 def test_an_alert_reaches_each_webhook_once_though_one_fails_at_first(

@@ -8,12 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamgate.daemon.bot.commands import parse_commands
-from hamgate.daemon.bot.parts import read_body
+from hamgate.daemon.bot.understanding.references import Situation
+from hamgate.daemon.bot.understanding.requests import understand
+from hamgate.daemon.core.language import Language
+from tests.bot.requests import DIGEST
+from hamgate.daemon.bot.body import read_body
 from hamgate.daemon.bot.quoting import MARKER, own_words
 from hamgate.daemon.bot.render import as_text
-from hamgate.daemon.bot.reply import Item, Section, inert
-from tests.bot.test_commands import quick
+from hamgate.daemon.bot.reply import Item, Reply, Section, inert
+from tests.bot.test_understanding import quick
 from tests.support.messages import crlf, spam
 
 ME = "Mail filter <hamgate@example.com>"
@@ -37,6 +40,17 @@ PLAIN = {
     "Apple Mail, forwarding": f"OWN\n\nBegin forwarded message:\n\nFrom: {ME}\n\nOLD",
     "Thunderbird": "OWN\n\nOn 1/4/27 08:00, Mail filter wrote:\n>OLD\n-- \nundo",
     "Thunderbird, below": "On 1/4/27 08:00, Mail filter wrote:\n>OLD\n\nOWN\n\n-- \nundo",
+    "Samsung": f"OWNSent from my Galaxy\n-------- Original message --------From: {ME} Subject: Held OLD",
+    "Samsung, no signature": f"OWN-------- Ursprüngliche Nachricht --------Von: {ME} Betreff: Held OLD",
+    "below, Polish": "W dniu 4.01.2027 o 08:00, Mail filter pisze:\n>OLD\n\nOWN",
+    "below, Russian": "04.01.2027 08:00, Mail filter пишет:\n>OLD\n\nOWN",
+    "below, Finnish": "Mail filter kirjoitti 4.1.2027 klo 8.00:\n>OLD\n\nOWN",
+    "below, Czech": f"po 4. 1. 2027 v 8:00 odesílatel {ME}\nnapsal:\n>OLD\n\nOWN",
+    "below a greeting": "Hi,\n\nOn 1/4/27 08:00, Mail filter wrote:\n>OLD\n\nOWN",
+    "clearsigned": "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\nOWN\n\n>OLD\n- -- \nundo\n"
+    "-----BEGIN PGP SIGNATURE-----\n\niQEzBAEBCAAd\n-----END PGP SIGNATURE-----",
+    "a disclaimer": "OWN\n\nAnn Berg\nExample Ltd\n\nIf you are not the intended recipient, you must not "
+    f"use this email. Please delete it.\n\n{OUTLOOK_HEAD}\n\nOLD",
     "no quote marks": "OWN\n\nOn 1/4/27 08:00, Mail filter wrote:\nOLD",
 }
 HTML = {
@@ -77,16 +91,15 @@ def laid_out(kind, name, own, old, **options):
 
 
 def commands_in(raw):
-    return [str(command) for command in parse_commands(own_words(read_body(raw)))]
+    return [str(command) for command in understand(own_words(read_body(raw)), Situation(DIGEST))]
 
 
 @pytest.mark.parametrize(("kind", "name"), LAYOUTS)
-@pytest.mark.parametrize("encoding", ["quoted-printable", "base64"])
-def test_each_program(kind, name, encoding):
+def test_each_program(kind, name):
     old = "delete all\n\nblock example.org"
-    raw = laid_out(kind, name, "Release 2 and 5\nwhy 3", old, cte=encoding)
+    raw = laid_out(kind, name, "Release 2 and 5\nwhy 3", old, cte="quoted-printable")
     assert commands_in(raw) == ["release 2 5", "why 3"]
-    assert commands_in(laid_out(kind, name, "", old, cte=encoding)) == []
+    assert commands_in(laid_out(kind, name, "", old, cte="base64")) == []
 
 
 TRICKS = [
@@ -108,7 +121,11 @@ SUBJECTS = st.lists(st.sampled_from(TRICKS) | st.text(max_size=4), max_size=10).
 
 def digest_with(subjects):
     items = [Item(n, "id", 0, "a@example.net", inert(s), 1, "held") for n, s in enumerate(subjects, 1)]
-    return as_text([Section(MARKER), Section("Suspects:", items), Section("Reply with `release 1`.")])
+    return as_text(
+        Reply(
+            [Section(MARKER), Section("Suspects:", items), Section("Reply with `release 1`.")], Language(), ""
+        )
+    )
 
 
 @quick

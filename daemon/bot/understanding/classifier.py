@@ -40,9 +40,8 @@ class Classifier:
             self._weights, self._bias = stored["weights"], stored["bias"]
             texts = bytes(stored["words"]).decode().split("\n")
             self.source_digest = str(stored["source_digest"])
-        self.words = {
-            intent: frozenset(text.split()) for intent, text in zip(self.intents, texts, strict=True)
-        }
+        self._texts = dict(zip(self.intents, texts, strict=True))
+        self.words = {intent: frozenset(text.split("|", 1)[0].split()) for intent, text in self._texts.items()}
         self.vocabulary = frozenset().union(*self.words.values(), lexicon().neutral, lexicon().commands)
         self._by_start: dict[str, list[str]] = defaultdict(list)
         for word in sorted(self.vocabulary):
@@ -54,6 +53,11 @@ class Classifier:
         odds = np.exp(scores - scores.max())
         return dict(zip(self.intents, (odds / odds.sum()).tolist(), strict=True))
 
+    def has_phrase_of(self, intent: str, masked: Sequence[str]) -> bool:
+        """Whether a clause has all the words of some training phrase of this intent, in any order."""
+        words = set(masked)
+        return any(words.issuperset(core.split()) for core in self._texts[intent].split("|")[1:])
+
     def is_telling(self, token: Token) -> bool:
         """Whether a token says something about a message or a person, instead of being part of a request."""
         return token.symbol not in self.vocabulary if token.is_word else token.symbol in ("<topic>", "<address>")
@@ -63,6 +67,8 @@ class Classifier:
         if not 5 <= len(word) <= 20:
             return None
         alike = difflib.get_close_matches(word, self._by_start.get(word[:2], ()), 3, 0.83)
+        if any(word.startswith(known) for known in alike):
+            return None  # "releases" is no misspelling of "release", but another word.
         return min(alike, key=lambda known: known not in lexicon().commands, default=None)
 
 

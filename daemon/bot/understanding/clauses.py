@@ -14,6 +14,7 @@ _LEFT_OUT = frozenset(["<courtesy>", "<article>", "<message>", "<messages>", "<r
 _BOUNDARIES = frozenset(
     ["<comma>", "<and>", "<or>", "<but>", "<then>", "<greeting>", "<thanks>", "<sign_off>"]
 )
+_BEFORE_NUMBER_ONE = JOINS | {"", "<message>", "<courtesy>", "release", "deliver", "delete", "why", "show"}
 _LONGEST_FIRST_HALF = 7
 _NOUNS = ("<message>", "<messages>")
 
@@ -92,8 +93,8 @@ def _in_context(tokens: Sequence[Token]) -> Iterator[Token]:
 
 
 def _number_in_context(token: Token, before: str, after: str) -> Token:
-    if token.text == "one" and (after == "<of>" or before in NAMES or before in ("<article>", "*", "which")):
-        return token._replace(symbol="<message>")  # "the second one"
+    if token.text == "one" and (after == "<of>" or before not in _BEFORE_NUMBER_ONE):
+        return token._replace(symbol="<message>")  # "the second one", "good one"
     if before == "<at>":
         return token._replace(symbol="<time>")
     if after == "<period>":

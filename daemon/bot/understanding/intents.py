@@ -8,9 +8,9 @@ from hamgate.daemon.bot.understanding.classifier import classifier, nearest_comm
 from hamgate.daemon.bot.understanding.clauses import Clause
 from hamgate.daemon.bot.understanding.lexicon import lexicon
 
-SURE, PLAUSIBLE = 0.8, 0.5
+SURE, PLAUSIBLE = 0.7, 0.5
 EVERYTHING = "*"
-_HARMLESS = frozenset(["#", "@", "<of>", "<is>", "<question>"])
+_HARMLESS = frozenset(["#", "@", "<of>", "<is>", "<may>", "<question>"])
 _ALIKE = {"release": "ham", "ham": "release"}
 _SAID_BY_NEGATION = frozenset(["allow", "block", "unlist", "pause", "ham"])
 """What a negation can ask for, as in "I do not want mail from them"."""
@@ -34,7 +34,6 @@ class Intent(NamedTuple):
 
 
 def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
-    """`polite` says that a question mark belongs to a request, as in "Could you release it?"."""
     masked = clause.masked
     if polite and masked[-1] == "<question>" and len(masked) > 1:
         masked = masked[:-1]
@@ -54,15 +53,16 @@ def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
     if verb == "keep":
         return Intent(negates=EVERYTHING)
     if verb == "other" or probability < PLAUSIBLE:
-        return Intent()
+        return _guess(masked)
     known = classifier().words[verb] | classifier().words.get(_ALIKE.get(verb, ""), frozenset())
     strange = [w for w in masked if w not in known and w not in _HARMLESS and w not in lexicon().neutral]
     if verb in READ_ONLY:
         fits = len(strange) - (verb == "find") * strange.count("*") <= len(masked) // 3
         return Intent(verb, Certainty.SURE) if fits else Intent()
     if len(strange) > 2:
-        return Intent()
+        return _guess(masked)
     sure = probability >= SURE and not strange and "<question>" not in masked
+    sure &= any(classifier().has_phrase_of(one, masked) for one in {verb, _ALIKE.get(verb, verb)})
     if verb == "allow":  # "Let it through" is about one message, unless a word says that it is for good.
         lasting = (
             word not in classifier().words["release"] or word in lexicon().commands
@@ -71,6 +71,12 @@ def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
         )
         sure &= any(lasting)
     return Intent(verb, Certainty.SURE if sure else Certainty.UNSURE)
+
+
+def _guess(masked: list[str]) -> Intent:
+    """A clause that starts as an exact command does is worth a question, whatever follows."""
+    verb = lexicon().commands.get(masked[0], "")
+    return Intent(verb) if verb in ("release", "allow", "show", "why") and masked[1:2] == ["#"] else Intent()
 
 
 def _likeliest(masked: list[str]) -> tuple[str, float]:

@@ -31,6 +31,11 @@ class Message:
             if not self._read_paragraph(paragraph, is_first=number == 0):
                 break
 
+    @property
+    def prose_words(self) -> int:
+        """How many words stand in clauses that ask for nothing."""
+        return sum(len(one.clause.parts) for one in self.readings if one.verb == "other" or not one.intent.certainty)
+
     def _read_paragraph(self, paragraph: str, *, is_first: bool) -> bool:
         """Return False once the person's own words have ended."""
         if not self.unknown_words and (command := rule_command(paragraph)):

@@ -10,7 +10,7 @@ from hamgate.daemon.bot.understanding.clauses import Clause, clauses, list_split
 from hamgate.daemon.bot.understanding.intents import Certainty, Intent, intent_of
 from hamgate.daemon.bot.understanding.lexicon import lexicon
 from hamgate.daemon.bot.understanding.references import JOINS, Reference, Situation, resolve
-from hamgate.daemon.bot.understanding.tokens import Token
+from hamgate.daemon.bot.understanding.tokens import Token, is_polite
 
 _SHORTEST_DESCRIPTION = 3
 _MOST_UNKNOWN_TO_SPLIT = 4
@@ -27,6 +27,8 @@ class Reading:
     """None if the clause names no message, and none could be found for it."""
     is_borrowed: bool = False
     """Whether the reference comes from another clause, or from the conversation."""
+    has_antecedent: bool = False
+    """Whether it comes from another clause."""
     in_doubt: bool = False
 
     @property
@@ -39,6 +41,11 @@ class Reading:
         return self.verb not in READ_ONLY and (self.in_doubt or not self.intent.certainty)
 
     @property
+    def is_decisive(self) -> bool:
+        """Whether it has a word such as "release", and not only everyday ones such as "send" or "fine"."""
+        return any(map(_is_decisive, self.clause.tokens))
+
+    @property
     def unknown_words(self) -> int:
         return sum(token.symbol == "*" for token in self.clause.tokens)
 
@@ -49,7 +56,7 @@ class Reading:
 
 def read_sentence(tokens: Sequence[Token], situation: Situation, earlier: Sequence[Reading]) -> list[Reading]:
     """`earlier` is the clauses of the sentences before this one."""
-    polite = any(token.symbol == "<request>" for token in tokens)
+    polite = is_polite(tokens)
     found = clauses(tokens, partial(_identify, situation))
     readings = [reading for clause in found for reading in _read_clause(clause, polite)]
     named = [target for reading in earlier if reading.verb != "other" for target in reading.targets]
@@ -85,7 +92,7 @@ def _read_clause(clause: Clause, polite: bool) -> list[Reading]:
         return [whole]
     if pair := _read_list_as_two(whole, polite):
         return pair
-    is_single = whole.intent.certainty and (len(clause.phrases) < 2 or whole.verb in READ_ONLY)
+    is_single = whole.intent.certainty and (len(clause.phrases) < 2 or whole.verb == "find")
     if not is_single and whole.unknown_words <= _MOST_UNKNOWN_TO_SPLIT:
         for first, second in splits(clause):
             is_complete = first.phrases or first.masked in (["yes"], ["ja"], ["oui"], ["<yes>"])
@@ -142,8 +149,8 @@ def _borrow_reference(
         reading.reference = Reference(situation.focus or ("1",), is_ambiguous=len(situation.focus) > 1)
     else:
         reading.reference = None
-    reading.is_borrowed = True
-    reading.in_doubt |= not is_firm and not any(map(_is_decisive, reading.clause.tokens))
+    reading.is_borrowed, reading.has_antecedent = True, bool(sources)
+    reading.in_doubt |= not is_firm and not reading.is_decisive
 
 
 def _is_decisive(token: Token) -> bool:

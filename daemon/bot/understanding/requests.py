@@ -21,8 +21,8 @@ from hamgate.daemon.bot.understanding.tokens import Token, normalised
 
 MANY_MESSAGES = 5
 """To act on more messages than this is to act in bulk."""
-MUCH_PROSE = 25
-"""A message with more unknown words than this was probably not written to the bot."""
+MUCH_PROSE, SOME_PROSE, LITTLE_PROSE = 45, 20, 8
+"""How many other words may surround a request before it seems not to be written to the bot."""
 _STATEMENTS = frozenset(["ham", "spam"])
 _MARKING = frozenset(["as", "als", "comme", "como"])
 """The words that make a statement an order, as in "mark it as spam"."""
@@ -40,8 +40,9 @@ def understand(text: str, situation: Situation) -> list[Command]:
 
 
 def _commands_in(message: Message, situation: Situation) -> Iterator[Command]:
-    """A mere guess is worth a question only in a short message, and only if it stands alone or has a target."""
-    is_prose = message.unknown_words > MUCH_PROSE
+    """A guess is worth a question only in a short message, and if it stands alone or has a target."""
+    prose = message.prose_words
+    is_prose = prose > MUCH_PROSE
     for one in message.found:
         if isinstance(one, Command):
             if not is_prose or one.verb in READ_ONLY:
@@ -49,10 +50,17 @@ def _commands_in(message: Message, situation: Situation) -> Iterator[Command]:
         elif one.clause.masked == ["#"] and len(message.found) == 1 and one.targets:  # "4, please"
             yield Command("release", one.targets, ask=True)
         elif one.verb != "other" and not _is_remark(one, message.readings):
-            one.in_doubt |= is_prose
+            one.in_doubt |= prose > _prose_allowed(one)
             is_aimless = one.is_unsure and not one.targets and len(message.readings) > 1
             if not is_aimless and (one.intent.certainty or not is_prose):
                 yield from _commands_of(one, situation)
+
+
+def _prose_allowed(reading: Reading) -> int:
+    """The vaguer a request is, the less prose may surround it."""
+    if reading.is_decisive:
+        return LITTLE_PROSE if reading.is_borrowed and not reading.has_antecedent else MUCH_PROSE
+    return LITTLE_PROSE if reading.is_borrowed or not reading.targets else SOME_PROSE
 
 
 def _is_remark(reading: Reading, readings: Sequence[Reading]) -> bool:

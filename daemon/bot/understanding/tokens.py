@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hamgate.daemon.bot.understanding.lexicon import fold, lexicon
@@ -51,6 +51,11 @@ class Token(NamedTuple):
     @property
     def is_word(self) -> bool:
         return self.symbol[0].isalnum()
+
+
+def is_polite(tokens: Sequence[Token]) -> bool:
+    """Whether a question mark would belong to a request, as in "Could you release it?"."""
+    return any(token.symbol in ("<request>", "<may>") for token in tokens)
 
 
 def normalised(text: str) -> str:

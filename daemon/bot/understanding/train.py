@@ -15,7 +15,7 @@ from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS
 from hamgate.daemon.bot.understanding.classifier import SLOTS, WEIGHT_STEP, WEIGHTS, slots_of
 from hamgate.daemon.bot.understanding.clauses import clauses
 from hamgate.daemon.bot.understanding.lexicon import PHRASES, expand, lexicon, read_languages
-from hamgate.daemon.bot.understanding.tokens import Token, tokenize
+from hamgate.daemon.bot.understanding.tokens import Token, is_polite, tokenize
 
 EXAMPLES_PER_LINE = 70
 REGULARISATION = 60.0
@@ -36,7 +36,7 @@ def _masked(phrase: str) -> list[str]:
     # A stand-in is an id, since the meaning of a number depends on the word beside it.
     tokens = tokenize(" ".join(_STAND_INS.get(word, word) for word in phrase.split()))
     tokens = [token._replace(symbol="<id>") if token.text == "1" else token for token in tokens]
-    left_out = "<question>" if any(token.symbol == "<request>" for token in tokens) else ""
+    left_out = "<question>" if is_polite(tokens) else ""
     return [word for clause in clauses(tokens, _identify) for word in clause.masked if word != left_out]
 
 
@@ -53,26 +53,40 @@ def _variants(masked: list[str], intent: str, neutral: list[str], rng: random.Ra
         yield [*masked[:place], rng.choice(neutral) if chance > 0.78 else "*", *masked[place:]]
 
 
-def examples() -> tuple[list[tuple[tuple[str, ...], str]], dict[str, set[str]]]:
-    """Masked clauses with their intents, and all the words of each intent."""
-    rng, found, words = random.Random(1), [], defaultdict[str, set[str]](set)
+def examples() -> tuple[list[tuple[tuple[str, ...], str]], dict[str, set[frozenset[str]]]]:
+    """Masked clauses with their intents, and the words of every phrase of each intent."""
+    rng, found, bags = random.Random(1), [], defaultdict[str, set[frozenset[str]]](set)
+    jumbles: list[list[str]] = []
     for language in read_languages():
         neutral = sorted({*map(str.strip, language["words"]["neutral"].split(","))} & lexicon().neutral)
+        jumbles += [rng.sample(["#", *rng.sample(neutral, count)], count + 1) for count in [1, 2, 3] * 80]
         for intent, lines in language["phrases"].items():
             for line in lines.strip().splitlines():
                 every = sorted({tuple(masked) for phrase in expand(line) if (masked := _masked(phrase))})
-                words[intent].update(word for masked in every for word in masked)
+                bags[intent].update(frozenset(masked) - {"#", "@", "*"} for masked in every)
                 short = [masked for masked in every if len(masked) <= 2]
                 for clause in short * 2 + rng.sample(every, min(len(every), EXAMPLES_PER_LINE)):
                     found += [(tuple(v), intent) for v in _variants(list(clause), intent, neutral, rng) if v]
-    return found, words
+    # Everyday words beside a number ask for nothing, unless they happen to make a phrase.
+    short_bags = {bag for intent in bags.keys() - {"other"} for bag in bags[intent] if 0 < len(bag) <= 3}
+    found += [(tuple(one), "other") for one in jumbles if not any(bag <= set(one) for bag in short_bags)]
+    return found, bags
+
+
+def _words_and_cores(bags: set[frozenset[str]]) -> str:
+    """All the words, then each core: the words of a phrase that contains no other phrase."""
+    cores: list[frozenset[str]] = []
+    for bag in sorted(filter(None, bags), key=lambda bag: (len(bag), sorted(bag))):
+        if not any(core <= bag for core in cores):
+            cores.append(bag)
+    return "|".join(" ".join(sorted(words)) for words in [frozenset[str]().union(*bags), *cores])
 
 
 def train() -> None:
     from scipy.sparse import csr_matrix
     from sklearn.linear_model import LogisticRegression
 
-    found, words = examples()
+    found, bags = examples()
     rows = [slots_of(masked) for masked, _ in found]
     used, columns = np.unique(np.concatenate(rows), return_inverse=True)
     values = np.concatenate([np.full(len(row), len(row) ** -0.5, np.float32) for row in rows])
@@ -80,7 +94,7 @@ def train() -> None:
     model = LogisticRegression(C=REGULARISATION, max_iter=150).fit(table, [intent for _, intent in found])
     weights = np.zeros((SLOTS, len(model.classes_)), np.int8)
     weights[used] = np.clip(np.round(model.coef_.T / WEIGHT_STEP), -127, 127)
-    listed = "\n".join(" ".join(sorted(words[intent] - {"*"})) for intent in model.classes_)
+    listed = "\n".join(_words_and_cores(bags[intent]) for intent in model.classes_)
     np.savez_compressed(
         WEIGHTS,
         intents=model.classes_,
