@@ -75,4 +75,3 @@ preferences = Table(
     Column("paused_until", Double, nullable=False),
     Column("last_due", Double, nullable=False),
 )  # fmt: skip
-deeds = undo_log

@@ -71,7 +71,6 @@ def test_with_two_nodes_each_person_gets_one_digest_and_one_answer(make_daemon, 
     for node, person, digest in zip(nodes, people, digests, strict=False):
         assert node.send(letter("why 1", person, answering=digest), BOT, person) == 250
         nth_from_bot(hop, person, 2)
-    marks = nodes[0].installation.store.shared
-    [slot] = marks.numbers("job:digests")
-    until(lambda: marks.numbers("job:digests")[0] >= slot + 2, "two more runs")
-    assert sorted(message.to[0] for message in hop.messages) == sorted(people + people[:2])
+    assert nodes[1].send(spam(), BOB) == 250
+    nth_from_bot(hop, BOB, 1)  # A later run has served Bob alone.
+    assert sorted(message.to[0] for message in hop.messages) == sorted([*people, *people[:2], BOB])

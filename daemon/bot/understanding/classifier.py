@@ -41,7 +41,9 @@ class Classifier:
             texts = bytes(stored["words"]).decode().split("\n")
             self.source_digest = str(stored["source_digest"])
         self._texts = dict(zip(self.intents, texts, strict=True))
-        self.words = {intent: frozenset(text.split("|", 1)[0].split()) for intent, text in self._texts.items()}
+        self.words = {
+            intent: frozenset(text.split("|", 1)[0].split()) for intent, text in self._texts.items()
+        }
         self.vocabulary = frozenset().union(*self.words.values(), lexicon().neutral, lexicon().commands)
         self._by_start: dict[str, list[str]] = defaultdict(list)
         for word in sorted(self.vocabulary):
@@ -60,7 +62,9 @@ class Classifier:
 
     def is_telling(self, token: Token) -> bool:
         """Whether a token says something about a message or a person, instead of being part of a request."""
-        return token.symbol not in self.vocabulary if token.is_word else token.symbol in ("<topic>", "<address>")
+        return (
+            token.symbol not in self.vocabulary if token.is_word else token.symbol in ("<topic>", "<address>")
+        )
 
     def corrected(self, word: str) -> str | None:
         """The known word of which this is plainly a misspelling."""

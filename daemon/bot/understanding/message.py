@@ -34,7 +34,9 @@ class Message:
     @property
     def prose_words(self) -> int:
         """How many words stand in clauses that ask for nothing."""
-        return sum(len(one.clause.parts) for one in self.readings if one.verb == "other" or not one.intent.certainty)
+        return sum(
+            len(one.clause.parts) for one in self.readings if one.verb == "other" or not one.intent.certainty
+        )
 
     def _read_paragraph(self, paragraph: str, *, is_first: bool) -> bool:
         """Return False once the person's own words have ended."""
@@ -122,9 +124,12 @@ def _qualifies(later: Reading, earlier: Reading) -> bool:
     if later.verb == "no" or (later.verb == "undo" and later.intent.certainty != Certainty.EXACT):
         return True
     if earlier.verb == "yes":
-        return later.clause.join == "<but>" or bool(later.intent.negates or (later.targets and later.verb == "other"))
-    is_part = len(earlier.targets) > 1 and bool(later.targets) and set(later.targets) < set(earlier.targets)
-    return is_part and (later.clause.join == "<but>" or later.verb in ("other", "spam", "ham", "delete", "release"))
+        return later.clause.join == "<but>" or bool(
+            later.intent.negates or (later.targets and later.verb == "other")
+        )
+    is_part = bool(later.targets) and set(later.targets) < set(earlier.targets)
+    differs = later.verb != earlier.verb and later.verb in ("other", "spam", "ham", "delete", "release")
+    return is_part and (differs or later.clause.join == "<but>")
 
 
 def _attempt(sentence: str, readings: Sequence[Reading]) -> Command | None:
@@ -134,7 +139,9 @@ def _attempt(sentence: str, readings: Sequence[Reading]) -> Command | None:
     if verb in ABOUT_SENDERS and len(rest) == 1 and readings and readings[0].unknown_words:
         return Command(verb, (rest[0],), ask=True)  # The lists say what is wrong with such an entry.
     for reading in readings:
-        is_aimed = lexicon().commands.get(reading.clause.masked[0]) in (ABOUT_MESSAGES | ABOUT_SENDERS) - {"ham"}
+        is_aimed = lexicon().commands.get(reading.clause.masked[0]) in (ABOUT_MESSAGES | ABOUT_SENDERS) - {
+            "ham"
+        }
         if is_aimed and reading.verb == "other" and not reading.intent.negates:
             return Command("unclear", (sentence.strip(),))
     return None

@@ -112,7 +112,9 @@ def _needs_yes(reading: Reading, reference: Reference, situation: Situation) -> 
     if reading.verb in READ_ONLY:
         return False
     is_bulk = reference.is_bulk or len(reference.targets) > MANY_MESSAGES
-    is_exact = reading.intent.certainty == Certainty.EXACT and reference.is_literal and not reading.is_borrowed
+    is_exact = (
+        reading.intent.certainty == Certainty.EXACT and reference.is_literal and not reading.is_borrowed
+    )
     return (is_bulk and situation.site_wide) or (not is_exact and (is_bulk or reading.verb in DRASTIC))
 
 
