@@ -1,14 +1,27 @@
-"""More workers, and many people with lists."""
+"""More workers, and a site with many people, rules, correspondents and labels."""
 
 import os
+import subprocess
 from pathlib import Path
 from statistics import median
+from typing import Any
 
-from benchmarks.speed.rig import Trained, read_mail, running
+from benchmarks.corpora import corpus
+from benchmarks.speed.rig import HAMGATE, Rig, Trained, read_mail, running
+from benchmarks.speed.senders import as_outgoing
 from benchmarks.speed.traffic import Style
 from benchmarks.tables import print_table
 
-PEOPLE, MESSAGES, ROUNDS = 10_000, 8000, 3
+PEOPLE, RULES, MESSAGES, ROUNDS = 10_000, 1000, 8000, 3
+_POLICY = {
+    f"person{n}@example.com": {
+        "allow": [f"friend{n}-{k}@example.org" for k in range(5)],
+        "block": [f"pest{n}-{k}.example" for k in range(5)],
+    }
+    for n in range(PEOPLE)
+}
+_RULES = [{"name": f"rule{n}", "if": {"subject": f"*offer {n} of*"}, "then": "tag"} for n in range(RULES)]
+_TAGGING: dict[str, Any] = {"thresholds": {"quarantine": None}}
 
 
 async def _workers(site: Trained, mail: list[bytes]) -> None:
@@ -24,28 +37,34 @@ async def _workers(site: Trained, mail: list[bytes]) -> None:
     print_table("Workers", heads, rows)
 
 
-async def _lists(site: Trained, mail: list[bytes]) -> None:
-    policy = {
-        f"person{n}@example.com": {
-            "allow": [f"friend{n}-{k}@example.org" for k in range(5)],
-            "block": [f"pest{n}-{k}.example" for k in range(5)],
-        }
-        for n in range(PEOPLE)
-    }
-    style = Style(people=PEOPLE)
-    async with running(site.state) as bare, running(site.state, policy=policy) as listed:
-        pairs = [
-            [(await rig.run(mail, len(mail), style)).cpu_ms for rig in (bare, listed)] for _ in range(ROUNDS)
-        ]
-    added = median(with_lists / without - 1 for without, with_lists in pairs)
-    print_table(
-        f"{PEOPLE:,} people with ten list entries each",
-        ["CPU ms/message without", "With", "Added", "Seconds to start"],
-        [[*map(median, zip(*pairs, strict=True)), f"{added:.1%}", listed.first_message_seconds]],
-    )
+async def _beside(bare: Rig, large: Rig, mail: list[bytes]) -> list[object]:
+    style = Style(protocol="milter", people=PEOPLE)
+    pairs = [[(await rig.run(mail, len(mail), style)).cpu_ms for rig in (bare, large)] for _ in range(ROUNDS)]
+    added = median(loaded / without - 1 for without, loaded in pairs)
+    return [*map(median, zip(*pairs, strict=True)), f"{added:.0%}", large.first_message_seconds, large.pss_mb()]
+
+
+async def _large_sites(site: Trained, mail: list[bytes]) -> None:
+    rows = []
+    async with running(site.state, **_TAGGING) as bare:
+        async with running(site.state, policy=_POLICY, **_TAGGING) as rig:
+            rows.append([f"{PEOPLE:,} people with ten list entries each", *await _beside(bare, rig, mail)])
+        async with running(site.state, rules=_RULES, **_TAGGING) as rig:
+            rows.append([f"{RULES:,} rules on the subject", *await _beside(bare, rig, mail)])
+        async with running(site.state, **_TAGGING) as rig:
+            await rig.run(as_outgoing(mail), PEOPLE, Style(protocol="milter", outgoing=True, people=PEOPLE))
+            rows.append([f"After outgoing mail to {PEOPLE:,} people", *await _beside(bare, rig, mail)])
+        async with running(site.state, **_TAGGING) as rig:
+            more = corpus("lists") / "train"
+            learn: list[str | Path] = ["learn", "--spam", more / "spam", "--ham", more / "ham", "-c", rig.config]
+            subprocess.run([*HAMGATE, *learn], check=True, stdout=subprocess.DEVNULL)
+            count = len(list(more.glob("*/*.eml")))
+            rows.append([f"{count:,} labels since the last refit", *await _beside(bare, rig, mail)])
+    heads = ["Through the milter", "CPU ms without", "With", "Added", "Seconds to start", "PSS MB"]
+    print_table("Large sites", heads, rows)
 
 
 async def report(site: Trained, scratch: Path, *, quick: bool) -> None:
     mail = read_mail(site.test)[: 400 if quick else None]
     await _workers(site, mail)
-    await _lists(site, mail)
+    await _large_sites(site, mail)

@@ -27,6 +27,7 @@ TICK_SECONDS = 0.2
 
 
 def server_context(tls: Tls) -> ssl.SSLContext | None:
+    """Return the context for STARTTLS from clients, or None if there is no certificate."""
     if not tls.certificate:
         return None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -40,6 +41,7 @@ def server_context(tls: Tls) -> ssl.SSLContext | None:
 
 
 def _spamd(clients: Clients, pipeline: Pipeline, installation: Installation) -> asyncio.Protocol:
+    """Import spamd at its first use, since it brings the actions with it and most sites never need it."""
     from hamgate.daemon.listeners.spamd.server import SpamdProtocol
 
     return SpamdProtocol(clients, pipeline, installation)
@@ -53,6 +55,7 @@ async def work(
     tls: ssl.SSLContext | None,
     lifeline: int,
 ) -> None:
+    """Serve the listening sockets, which are keyed by their settings' names, until told to stop."""
     stop = Stop(lifeline)
     installation, clients = Installation(config), Clients(config.settings, counters)
     screener.refresh(config.settings)
