@@ -1,8 +1,9 @@
 """Remember labelled messages, so that a label can act on near copies without touching any other mail.
 
 A message is remembered as a signature: a one-permutation MinHash of its text grams (Li, Owen and Zhang, 2012)
-and a hash of its author. The share of places in which two signatures agree estimates the share of grams that
-the texts have in common. No text can be read back. The memory is bounded, and forgets its oldest labels.
+and a hash of its author and of any signs of forgery. The share of places in which two signatures agree
+estimates the share of grams that the texts have in common. No text can be read back. The memory is bounded,
+and forgets its oldest labels.
 """
 
 import zlib
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamgate.features.grams import SLOTS
-from hamgate.models.columns import Indices, Mask, Row
+from hamgate.models.columns import DECISIVE_COLUMNS, SIGNAL_COLUMN, Indices, Mask, Row
 
 Signature = NDArray[np.uint16]
 
@@ -26,8 +27,12 @@ MAX_SITE_LABELS, MAX_OWN_LABELS, MAX_LABELS = 2000, 500, 20_000
 
 _BIN_STARTS = np.arange(SLOTS, 2 * SLOTS, SLOTS // BINS, dtype=np.uint32)
 # How many bins must agree. Unrelated texts in one language agree in about 8.
-_SAME_AUTHOR, _SPAM_COPY, _HAM_COPY = 24, 36, 58
+_SAME_AUTHOR, _ANY_AUTHOR = 24, 36
 _SHORT_TEXT = 40  # A text with fewer grams than this, such as "Thanks", says too little without its author.
+# A message with one of these signals does not count as coming from the same author as one without it.
+_WARNINGS = {SIGNAL_COLUMN[name]: name for name in ("DMARC_FAIL", "DMARC_DISOWNED")} | {
+    column: name for name, column in SIGNAL_COLUMN.items() if column in DECISIVE_COLUMNS
+}
 
 
 class Remembered(NamedTuple):
@@ -40,10 +45,11 @@ class Remembered(NamedTuple):
 
 
 def signature(row: Row) -> Signature:
-    """The lowest text gram in each bin, then the author. A row without grams must not be given."""
+    """The lowest text gram in each bin, then the origin. A row without grams must not be given."""
     found = np.empty(BINS + 1, np.uint16)
     found[:BINS] = row.slots.take(row.slots.searchsorted(_BIN_STARTS), mode="clip")
-    found[BINS] = zlib.crc32(row.author.encode(errors="replace")) & 0xFFFF
+    origin = [row.author, *sorted([_WARNINGS[column] for column in row.signals if column in _WARNINGS])]
+    found[BINS] = zlib.crc32(" ".join(origin).encode(errors="replace")) & 0xFFFF
     return found
 
 
@@ -72,7 +78,7 @@ class LabelMemory:
     def copies(self, row: Row, span: slice = slice(0, None)) -> Indices:
         """The places of the remembered messages of which this one is a near copy.
 
-        Ham needs a closer match than spam, since phishing copies the text of good mail.
+        A copy of ham must have the same author, since phishing copies the text of good mail.
         """
         if not row.split or span.start == span.stop:
             return np.zeros(0, np.intp)
@@ -80,9 +86,9 @@ class LabelMemory:
         alike = np.add.reduce(equal[:BINS].view(np.uint8), 0, np.uint8)
         [near] = (alike >= _SAME_AUTHOR).nonzero()
         if len(near):
-            needed = np.where(self.spam[span][near], _SPAM_COPY, _HAM_COPY)
-            by_text = (alike[near] >= needed) & (len(row.slots) - row.split >= _SHORT_TEXT)
-            near = near[by_text | (equal[BINS, near] & bool(row.author))]
+            by_text = (alike[near] >= _ANY_AUTHOR) & (len(row.slots) - row.split >= _SHORT_TEXT)
+            by_author = equal[BINS, near] & (bool(row.author) | (alike[near] == BINS) | by_text)
+            near = near[by_author | by_text & self.spam[span][near]]
         return np.asarray(near + span.start)
 
     def recall(self, row: Row, scope: str) -> tuple[int, bool] | None:

@@ -35,6 +35,8 @@ class Campaign(NamedTuple):
 
 
 class _Report(NamedTuple):
+    """One person's spam label."""
+
     label: Label
     sample: StoredSample
     row: Row

@@ -18,6 +18,8 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Advice:
+    """A threshold for a tolerable rate of false positives, and what it would do."""
+
     tolerable_rate: float
     threshold: float | None
     """None if too much ham scores 1 for any threshold to pass it."""

@@ -14,6 +14,8 @@ _CERTAINTY = 1e-15  # Keeps the loss of a sure and wrong verdict finite.
 
 @dataclass(frozen=True)
 class Metrics:
+    """The confusion matrix at one threshold, and the figures of the scores as a whole."""
+
     threshold: float
     ham: int
     spam: int

@@ -17,6 +17,8 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 @dataclass(frozen=True)
 class Report:
+    """Scored messages with their figures, ready to be shown."""
+
     method: str
     """A sentence or two on what was tested, and how."""
     labels: ArrayLike

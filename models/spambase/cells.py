@@ -16,6 +16,8 @@ class TableError(ValueError):
 
 
 class Row(NamedTuple):
+    """One line of a table, cut into cells."""
+
     line: int
     cells: list[str]
 

@@ -27,6 +27,8 @@ Labels = NDArray[np.bool_]
 
 
 class Penalty(NamedTuple):
+    """L1 or L2, with its inverse strength."""
+
     kind: str
     c: float
 

@@ -25,6 +25,8 @@ class ScorerError(ValueError):
 
 @dataclass(frozen=True)
 class Scorer:
+    """The terms and weights of a fitted model."""
+
     columns: tuple[str, ...]
     terms: Terms
     weights: Matrix

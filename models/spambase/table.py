@@ -39,6 +39,8 @@ _ALIASES = {
 
 @dataclass(frozen=True)
 class Table:
+    """The values and the class of each row."""
+
     values: Matrix
     spam: NDArray[np.bool_]
 

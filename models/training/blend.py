@@ -20,12 +20,16 @@ SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
 
 
 class Prior(NamedTuple):
+    """A normal distribution for one share of a blend."""
+
     mean: float
     strength: float
     """The inverse of its variance."""
 
 
 class Priors(NamedTuple):
+    """What is believed of each share before any mail is seen."""
+
     models: Sequence[Prior]
     signals: Prior
     """Its mean is a multiple of each signal's own prior."""
@@ -33,6 +37,8 @@ class Priors(NamedTuple):
 
 
 class Blend(NamedTuple):
+    """A share for each model, a weight for each signal, and a constant."""
+
     models: Vector
     signals: Vector
     base: float

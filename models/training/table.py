@@ -1,4 +1,4 @@
-"""Labelled mail as numbers, read once. No message is kept, and a gram takes four bytes."""
+"""Public mail as numbers, from which the starter is fitted. No message is kept, and a gram takes four bytes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,6 @@ class Table:
     features: str
     rows: list[Row]
     spam: Mask
-    fitted: Mask
     reporters: list[str]
 
     @classmethod
@@ -31,15 +30,11 @@ class Table:
             features,
             [row for row, _ in read],
             np.array([sample.spam for _, sample in read], bool),
-            np.array([sample.fitted for _, sample in read], bool),
             [sample.reporter for _, sample in read],
         )
 
     def scores(self, weights: Weights, chosen: Indices) -> Vector:
         return np.array([log_odds(self.rows[index], weights) for index in chosen])
-
-    def signals(self, chosen: Indices) -> Vector:
-        return signal_matrix([self.rows[index] for index in chosen])
 
 
 def signal_matrix(rows: Sequence[Row]) -> Vector:

@@ -67,9 +67,8 @@ def test_a_rescue_does_not_pass_a_copy_of_its_text_from_another_author():
         [example(ham("Notice", body, "bank@bank.example"), False, reporter="ann")],
         taught(labels(NEWS, True, 3)),
     )
-    changed = f"{body} Confirm your password at this new address within one day, or lose everything."
     scores = [
-        log_odds(model, ham("Notice", changed, author), "ann")
+        log_odds(model, ham("Notice", body, author), "ann")
         for author in ("bank@bank.example", "x@evil.example")
     ]
     assert scores[0] == pytest.approx(CLEARLY_GOOD) and scores[1] > TAG_LOG_ODDS

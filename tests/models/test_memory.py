@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from hamgate.models import memory
+from hamgate.models.columns import SIGNAL_COLUMN
 from hamgate.models.memory import BINS, SITE, LabelMemory, Remembered, signature
 from tests.models.invented import example
 from tests.support.messages import ham
@@ -51,3 +52,10 @@ def test_each_scope_and_the_whole_keep_their_newest_labels(monkeypatch):
             ("bob", 1),
         ]
         assert (found.recall(row("Hello"), "ann"), found.recall(row("Hello"), "cy")) == ((5, False), None)
+
+
+def test_a_forgery_is_no_copy_of_the_good_mail_that_it_imitates():
+    genuine = row(" ".join(words(random.Random(0), 50)))
+    known = LabelMemory.of([Remembered(SITE, 7, False, signature(genuine))])
+    forged = genuine._replace(signals=[SIGNAL_COLUMN["DMARC_FAIL"]])
+    assert [known.recall(each, SITE) for each in (genuine, forged)] == [(7, False), None]
