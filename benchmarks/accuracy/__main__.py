@@ -21,7 +21,9 @@ REPORTS: dict[str, Callable[[bool], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=REPORTS, default=REPORTS, help="the tables to print")
-    parser.add_argument("--no-peers", action="store_true", help="they need root, and take a quarter of an hour")
+    parser.add_argument(
+        "--no-peers", action="store_true", help="they need root, and take a quarter of an hour"
+    )
     options = parser.parse_args()
     for name in options.only:
         REPORTS[name](not options.no_peers)

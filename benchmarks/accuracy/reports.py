@@ -23,7 +23,10 @@ TRAFFIC_HAM, TRAFFIC_SPAM, REPORTS, PEOPLE = 1500, 500, 200, 20
 def run(name: str, seed: int) -> tuple[float, float]:
     """The shares of the test split's ham and spam that are flagged."""
     train = labelled(corpus(name) / "train")
-    ham, spam = ([path for path, label in random.Random(seed).sample(train, len(train)) if label == is_spam] for is_spam in (False, True))
+    ham, spam = (
+        [path for path, label in random.Random(seed).sample(train, len(train)) if label == is_spam]
+        for is_spam in (False, True)
+    )
     hop = Hop()
     with tempfile.TemporaryDirectory() as folder:
         daemon = Daemon(Path(folder), next_hop=hop.url, workers=1, thresholds={"quarantine": None}).start()
@@ -39,7 +42,9 @@ def run(name: str, seed: int) -> tuple[float, float]:
         finally:
             daemon.close()
             hop.stop()
-    of_ham, of_spam = ([flag for (_, label), flag in verdicts if label == is_spam] for is_spam in (False, True))
+    of_ham, of_spam = (
+        [flag for (_, label), flag in verdicts if label == is_spam] for is_spam in (False, True)
+    )
     return sum(of_ham) / len(of_ham), sum(of_spam) / len(of_spam)
 
 

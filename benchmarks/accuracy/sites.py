@@ -90,7 +90,7 @@ def encoded(folder: Path, prefix: str = "") -> list[Example]:
 
 @cache
 def site(name: str, left_out: int, tuning: bool = False) -> Site:
-    """`left_out` picks from OTHER_SOURCES. For `tuning`, the end of a training split stands in for the test."""
+    """`left_out` picks from OTHER_SOURCES. `tuning` scores the end of a training split, not the test."""
     past, later = _mail(name, tuning)
     own = {"cwl": ("lists", "cwl")}.get(name, (name,))
     others = [source for source in OTHER_SOURCES[left_out] if source not in own]

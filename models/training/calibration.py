@@ -15,11 +15,11 @@ from hamgate.models.training.evidence import Evidence, Kind
 # By the number of good messages that the site has shown: the share of its spam that is given up, and the
 # log odds of headroom above the background.
 _KNOWN_HAM = (0, 50, 200, 400, 2000)
-_SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.04, 0.01)
+_SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.09, 0.01)
 _HEADROOM = (2.0, 1.2, 0.6, 0.3, 0.3)
 _PRESUMED_WORTH = 0.45  # Of a label. Presumed ham lacks the good mail that looks most like spam.
 _TRUSTED, _TAIL = 0.96, 2.15
-_NARROW, _NARROW_HEADROOM = (3.0, 5.0), 0.4
+_NARROW, _NARROW_HEADROOM, _NARROW_RELIEF = (1.0, 3.0), 0.4, 0.8
 _FAIR_SAMPLE = 500
 _GAP_TAKEN = 0.7
 _FEW_SPAM = 15  # This many spam labels raise the threshold by 0.5 in log odds, and more raise it less.
@@ -41,10 +41,10 @@ def threshold(evidence: Evidence, weight: Vector, scores: Vector) -> float:
     site = np.concatenate([scores[ham], _without_spam(scores[presumed & (weight > 0)])])
     # A site's ham is narrow if all of it lies far below the background. In a fair sample of the traffic that
     # is good news. Among labels it may only mean that people keep one kind of mail.
-    distance = np.quantile(public, 0.99) - np.quantile(site, 0.95) if len(public) else 0.0
+    distance = np.quantile(public, 0.99) - np.quantile(site, 0.99) if len(public) else 0.0
     narrowness = np.interp(distance, _NARROW, (0, 1))
     if presumed.sum() >= _FAIR_SAMPLE:
-        given_up /= 1 + narrowness
+        given_up *= 1 - _NARROW_RELIEF * narrowness
     else:
         headroom += _NARROW_HEADROOM * narrowness
     lowest = guard.lowest_threshold(site, public + headroom)

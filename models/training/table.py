@@ -1,4 +1,4 @@
-"""Public mail as numbers, from which the starter is fitted. No message is kept, and a gram takes four bytes."""
+"""Public mail as numbers, for the starter. No message is kept, and a gram takes four bytes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

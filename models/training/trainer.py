@@ -111,9 +111,7 @@ class Trainer:
         spam = self.evidence.spam[used]
         if spam.all() or not spam.any():
             return Blend(np.array([prior.mean for prior in priors.models]), 0 * SIGNAL_PRIORS, 0.0)
-        return fit_blend(
-            priors, parts[used], self._signals[used], spam, _balanced(spam, weight[used])
-        )
+        return fit_blend(priors, parts[used], self._signals[used], spam, _balanced(spam, weight[used]))
 
 
 def _balanced(spam: Mask, weight: Vector) -> Vector:

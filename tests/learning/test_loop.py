@@ -14,10 +14,10 @@ from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.learning.samples import OWN_HEADER, Lesson, own_mark
 from hamgate.daemon.learning.wording import ADVICE
-from hamgate.models.sufficiency import Lack
 from hamgate.daemon.store import schema, schema_learning
 from hamgate.daemon.store.quarantine import DamagedMessage
 from hamgate.models import Model
+from hamgate.models.sufficiency import Lack
 from tests.learning.site import lessons, probability
 from tests.models.invented import TURNIPS, WORK, like
 from tests.support import needs
