@@ -94,4 +94,4 @@ def jobs(installation: Installation, now: float) -> list[Finding]:
         if job.error:
             text = f"The job '{name}' failed when it last ran: {job.error.rstrip('.')}."
             found.append(Finding("jobs", "warning", text, "See the daemon's log."))
-    return found or [Finding("jobs", "ok", f"{len(states)} scheduled jobs have run when due.")]
+    return found or [Finding("jobs", "ok", f"None of {len(states)} scheduled jobs is overdue.")]

@@ -1,4 +1,4 @@
-"""`hamgate backup`, `restore` and `erase`."""
+"""`hamgate backup`, `restore` and `erase`: the commands that save, replace or delete stored data."""
 
 import sys
 from pathlib import Path

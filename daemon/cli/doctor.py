@@ -1,4 +1,4 @@
-"""`hamgate doctor`."""
+"""`hamgate doctor`: print the findings of `admin.doctor`, and fail if one is a problem."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`hamgate move-store`."""
+"""`hamgate move-store`: move a site from SQLite to PostgreSQL."""
 
 from hamgate.daemon.admin import backup
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit

@@ -1,4 +1,4 @@
-"""`hamgate serve`."""
+"""`hamgate serve`: run the daemon in the foreground, and say where it listens once it is ready."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""`hamgate setup`."""
+"""`hamgate setup`: print the configuration for a neighbouring program."""
 
 from pathlib import Path
 from typing import Annotated

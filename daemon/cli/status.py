@@ -1,4 +1,4 @@
-"""`hamgate status`."""
+"""`hamgate status`: print the summary from `actions.status`."""
 
 from hamgate.daemon.actions import status as actions
 from hamgate.daemon.cli.common import ConfigOption, JsonOption, emit, fail, open_installation
