@@ -41,7 +41,12 @@ async def _beside(bare: Rig, large: Rig, mail: list[bytes]) -> list[object]:
     style = Style(protocol="milter", people=PEOPLE)
     pairs = [[(await rig.run(mail, len(mail), style)).cpu_ms for rig in (bare, large)] for _ in range(ROUNDS)]
     added = median(loaded / without - 1 for without, loaded in pairs)
-    return [*map(median, zip(*pairs, strict=True)), f"{added:.0%}", large.first_message_seconds, large.pss_mb()]
+    return [
+        *map(median, zip(*pairs, strict=True)),
+        f"{added:.0%}",
+        large.first_message_seconds,
+        large.pss_mb(),
+    ]
 
 
 async def _large_sites(site: Trained, mail: list[bytes]) -> None:
@@ -56,7 +61,15 @@ async def _large_sites(site: Trained, mail: list[bytes]) -> None:
             rows.append([f"After outgoing mail to {PEOPLE:,} people", *await _beside(bare, rig, mail)])
         async with running(site.state, **_TAGGING) as rig:
             more = corpus("lists") / "train"
-            learn: list[str | Path] = ["learn", "--spam", more / "spam", "--ham", more / "ham", "-c", rig.config]
+            learn: list[str | Path] = [
+                "learn",
+                "--spam",
+                more / "spam",
+                "--ham",
+                more / "ham",
+                "-c",
+                rig.config,
+            ]
             subprocess.run([*HAMGATE, *learn], check=True, stdout=subprocess.DEVNULL)
             count = len(list(more.glob("*/*.eml")))
             rows.append([f"{count:,} labels since the last refit", *await _beside(bare, rig, mail)])
