@@ -1,8 +1,9 @@
 remove_hamgate
 apply
-if [ -n "$queued" ]; then # Queued mail remembers its filter.
+queue=$(postconf -hx queue_directory)
+if [ -n "$queued" ] && [ -d "$queue/incoming" ]; then # Queued mail remembers its filter.
   postsuper -r ALL incoming active deferred
-  if [ -n "$(find "$(postconf -h queue_directory)/hold" -type f 2>/dev/null)" ]; then
+  if [ -n "$(find "$queue/hold" -type f 2>/dev/null)" ]; then
     echo "Free the mail in Postfix's hold queue with postsuper -r, not -H: it may still name hamgate."
   fi
 fi
