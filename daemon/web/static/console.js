@@ -66,9 +66,11 @@ function dropUsedTicks({ dataset }) {
 
 // The buttons of a preview are off while it is out of date. A live preview follows the form as it is typed.
 function watchPreview(form) {
-  let timer, latest;
+  let timer, latest, loading;
   const preview = async (url) => {
-    const page = await load(url);
+    await loading?.catch(() => null); // A large site's preview can take seconds, so ask for one at a time.
+    if (url !== latest) return;
+    const page = await (loading = load(url));
     if (url !== latest) return;
     if (!page.getElementById("effect")) return location.assign(url);
     for (const part of all("[data-previewed]")) part.replaceChildren(...page.getElementById(part.id).childNodes);
