@@ -4,19 +4,19 @@ Every scalar is read as text and typed by its setting, so `no`, `12:30` and `002
 look like. Each error names the file, the line and the cause.
 """
 
-import difflib
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
-from hamgate.daemon.config.rules import Conditions, Rule
-from hamgate.daemon.config.settings import NEED_RESTART, OwnPolicy, Settings
+from hamgate.daemon.config.problems import Lines, Place, section_at, syntax_problem, value_problem
+from hamgate.daemon.config.rules import Rule
+from hamgate.daemon.config.settings import NEED_RESTART, Settings
 from hamgate.daemon.config.values import Section
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.files import Stamp, stamp_of
@@ -26,10 +26,7 @@ log = logging.getLogger(__name__)
 SYSTEM_CONFIG = Path("/etc/hamgate/config.yaml")
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 16 << 20, 12, 2_000_000
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_SECRET = ("password", "secret", "token", "database", "webhook")
 
-Place = tuple[str | int, ...]
-Lines = dict[Place, int]
 S = TypeVar("S", bound=Section)
 
 
@@ -58,7 +55,7 @@ def _read_tree(data: bytes, origin: str, place: Place) -> tuple[dict[str, Any], 
         root = compose(data)
         tree = _plain(root, place, lines) if root else None
     except yaml.MarkedYAMLError as error:
-        raise ConfigError(f"{origin}{_syntax_problem(error, data)}") from None
+        raise ConfigError(f"{origin}{syntax_problem(error, data)}") from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise ConfigError(f"{origin}line {line}: {error.reason}; save the file as UTF-8") from None
@@ -71,7 +68,7 @@ def _validate(section: type[S], tree: object, lines: Lines, origin: str, at: Pla
     try:
         return section.model_validate(tree, context=folder)
     except ValidationError as error:
-        problems = (_value_problem(problem, lines, at) for problem in error.errors()[:10])
+        problems = (value_problem(problem, lines, at) for problem in error.errors()[:10])
         raise ConfigError("\n".join(origin + problem for problem in problems)) from None
 
 
@@ -84,8 +81,9 @@ def _named_files(tree: object) -> Iterator[str]:
 
 
 def compose(data: bytes | str) -> yaml.Node | None:
+    """The YAML node tree. The composer recurses, so the depth is checked first."""
     depth = 0
-    for event in yaml.parse(data, _LOADER):  # the composer recurses, so look at the depth first
+    for event in yaml.parse(data, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise _problem(f"nested more than {MAX_DEPTH} deep", event.start_mark)
@@ -119,66 +117,9 @@ def _plain(node: yaml.Node, place: Place, lines: Lines) -> Any:
     return result
 
 
-def _section_at(place: Place) -> type[Section] | None:
-    if place[:1] == ("rules",):
-        return Rule if len(place) == 2 else Conditions if len(place) == 3 else None
-    section: Any = Settings
-    if place[:1] == ("policy",) and len(place) > 1:
-        section, place = OwnPolicy, place[2:]
-    for name in place:
-        field = section.model_fields.get(name)
-        section = field and field.annotation
-        if not (isinstance(section, type) and issubclass(section, Section)):
-            return None
-    found: type[Section] = section
-    return found
-
-
 def _is_group(place: Place) -> bool:
     """A group whose lines are all commented out means its defaults."""
-    return place in (("policy",), ("aliases",)) or (place[0] != "rules" and _section_at(place) is not None)
-
-
-def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
-    line = error.problem_mark.line if error.problem_mark else 0
-    text = b"".join(data.splitlines()[line : line + 1])
-    problem = f"line {line + 1}: {error.problem}"
-    if error.context_mark and error.context_mark.line != line:
-        problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
-    if text.lstrip(b" ").startswith(b"\t"):
-        return f"{problem}; indent with spaces, not tabs"
-    if text.startswith(b"```"):
-        return f"{problem}; remove the ``` lines that came with the pasted text"
-    if nbsp := re.search(rb"(?m)(?:^ *|:)\xc2\xa0", data):
-        place = data.count(b"\n", 0, nbsp.end()) + 1
-        return f"{problem}; line {place} has a no-break space, so type a plain one there"
-    if any(mark in text for mark in (b": *", b": @", b": [:")):
-        return f"{problem}; put a value that starts with *, @ or [ in quotes"
-    if "mapping values" in problem or "document start" in problem:
-        return f"{problem}; check the indentation, and start any title or note above with #"
-    return problem
-
-
-def _value_problem(problem: Mapping[str, Any], lines: Lines, root: Place) -> str:
-    place: Place = (*root, *(part for part in problem["loc"] if part != "[key]"))
-    cause = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "extra_forbidden":
-        fields = getattr(_section_at(place[:-1]), "model_fields", {})
-        known = [field.alias or name for name, field in fields.items()]
-        close = difflib.get_close_matches(str(place[-1]), known, 1)
-        cause = f"unknown setting; did you mean '{close[0]}'?" if close else "unknown setting"
-        if str(place[-1]).isdecimal():
-            cause = "inside { }, a comma separates settings; write decimals with a point"
-    elif problem["type"] == "missing":
-        cause = "is missing"
-    elif problem["type"] == "model_type":
-        cause = "expected a group of `name: value` settings, with a space after each colon"
-    elif isinstance(problem["input"], str) and not any(word in str(place) for word in _SECRET):
-        cause += f" (got {problem['input'][:80]!r})"
-    anchor = place or (cause.split()[0].rstrip(":"),)  # a conflict between settings starts with a name
-    line = next((lines[anchor[:n]] for n in range(len(anchor), 0, -1) if anchor[:n] in lines), 1)
-    name = ".".join(part for part in place[len(root) :] if isinstance(part, str))
-    return f"line {line}: {name}: {cause}" if name else f"line {line}: {cause}"
+    return place in (("policy",), ("aliases",)) or (place[0] != "rules" and section_at(place) is not None)
 
 
 def _stamp(path: Path) -> Stamp:
@@ -218,7 +159,7 @@ class ConfigFile:
             raise ConfigError(f"{self.path}: {error.strerror}") from None
         if len(data) > MAX_BYTES:
             raise ConfigError(f"{self.path}: larger than {MAX_BYTES >> 20} MB")
-        if self.text.strip() and not data.strip():  # as a save on a full disk leaves it
+        if self.text.strip() and not data.strip():  # A save on a full disk leaves it so.
             raise ConfigError(f"{self.path} is empty; for the defaults, put a comment in it")
         settings = parse_settings(data, self.path, self._watch)
         self.text = data
@@ -228,7 +169,7 @@ class ConfigFile:
         self._loaded[path] = _stamp(path)
 
     def poll(self, *, quiet: bool = True) -> None:
-        """Take up an edit once it has stood still between two calls, so never a half-saved file."""
+        """Take up an edit once it is unchanged between two calls, so that a half-saved file is never read."""
         previous, self._seen = self._seen, {path: _stamp(path) for path in self._loaded}
         if self._seen != previous or self._seen == self._loaded:
             return
@@ -253,7 +194,7 @@ class ConfigFile:
         kept = {name: getattr(old, name) for name in NEED_RESTART if getattr(old, name) != getattr(new, name)}
         if new.web.listen != old.web.listen:
             kept["web"] = new.web.model_copy(update={"listen": old.web.listen})
-        if "state_dir" in kept or "database" in kept:  # the trainer must reach the store that is in use
+        if "state_dir" in kept or "database" in kept:  # The trainer must reach the store that is in use.
             self.text = text
         self.error, self.awaiting_restart, self.exists = None, list(kept), True
         self.settings = new.model_copy(update=kept)

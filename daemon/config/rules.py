@@ -14,8 +14,9 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from hamgate.daemon.config import patterns
+from hamgate.daemon.config.listing import read_items
 from hamgate.daemon.config.patterns import Patterns
-from hamgate.daemon.config.values import Lower, Section, read_items, size_in_bytes
+from hamgate.daemon.config.values import Lower, Section, size_in_bytes
 from hamgate.daemon.core.decision import ACTIONS, Action
 
 MAX_LOG_ODDS = 100

@@ -9,7 +9,8 @@ from typing import Annotated
 
 from pydantic import PlainValidator, ValidationInfo
 
-from hamgate.daemon.config.values import address_or_domain, read_items
+from hamgate.daemon.config.listing import read_items
+from hamgate.daemon.config.values import address_or_domain
 from hamgate.features.domains import is_address, is_public_suffix
 from hamgate.features.files import PROGRAM_ENDINGS
 

@@ -4,10 +4,9 @@ Relative paths start at the config file's folder, which arrives as the validatio
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
@@ -15,8 +14,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Pla
 from hamgate.daemon.config.cron import parse_schedule
 from hamgate.daemon.core.addresses import ascii_domain
 
-T = TypeVar("T")
-MAX_FILE_BYTES = 16 << 20
 _OFF = ("off", "none", "no", "false", "never")
 _ADDRESS = re.compile(r"(?:[^\s@<>,;*?:]+@)?\w[\w-]*+(?>\.\w[\w-]*+)*+")
 
@@ -63,7 +60,7 @@ class Hop:
         return f"{self.protocol}:{'' if self.endpoint.port is None else '//'}{self.endpoint}"
 
 
-def _text(value: object) -> str:
+def one_value(value: object) -> str:
     if isinstance(value, list | dict):
         raise ValueError("expected one value, not a list or a group (put it in quotes if it has brackets)")
     if value is None:
@@ -72,15 +69,15 @@ def _text(value: object) -> str:
 
 
 def is_off(value: object) -> bool:
-    return value is None or _text(value).lower() in _OFF
+    return value is None or one_value(value).lower() in _OFF
 
 
 def file_path(value: object, info: ValidationInfo) -> Path:
-    return Path(info.context or Path.cwd(), Path(_text(value)).expanduser())
+    return Path(info.context or Path.cwd(), Path(one_value(value)).expanduser())
 
 
 def _endpoint(value: object, info: ValidationInfo, default_port: int | None = None) -> Endpoint:
-    text = _text(value)
+    text = one_value(value)
     if text.lower().startswith(("unix:", "/", "./")):
         return Endpoint(str(file_path(re.sub(r"(?i)^unix:(//)?", "", text), info)))
     try:
@@ -96,7 +93,7 @@ def _endpoint(value: object, info: ValidationInfo, default_port: int | None = No
 def _hop(value: object, info: ValidationInfo) -> Hop | None:
     if value is None:
         return None
-    scheme, _, rest = _text(value).partition(":")
+    scheme, _, rest = one_value(value).partition(":")
     match scheme.lower():
         case "maildir" if rest.strip():
             return Hop("maildir", Endpoint(str(file_path(rest.removeprefix("//"), info))))
@@ -113,7 +110,7 @@ def probability(value: object) -> float | None:
     """0.9, 0,9 or 90%; None for `off`."""
     if is_off(value):
         return None
-    text = _text(value).replace(",", ".")
+    text = one_value(value).replace(",", ".")
     try:
         number = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)
     except ValueError:
@@ -124,7 +121,7 @@ def probability(value: object) -> float | None:
 
 
 def size_in_bytes(value: object) -> int:
-    parts = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)(?:i?b)?", _text(value).lower())
+    parts = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]?)(?:i?b)?", one_value(value).lower())
     if not parts or not float(parts[1]):
         raise ValueError("expected a size, such as 50 MB")
     return int(float(parts[1]) * 1024 ** " kmg".index(parts[2] or " "))
@@ -133,8 +130,8 @@ def size_in_bytes(value: object) -> int:
 def _schedule(value: object) -> str | None:
     if is_off(value):
         return None
-    parse_schedule(_text(value))
-    return _text(value)
+    parse_schedule(one_value(value))
+    return one_value(value)
 
 
 def address_or_domain(value: object) -> str:
@@ -142,7 +139,7 @@ def address_or_domain(value: object) -> str:
 
     `Name <address>` and `mailto:address` mean the address; `@example.com` and `*@example.com` the domain.
     """
-    text = _text(value).lower()
+    text = one_value(value).lower()
     if text.endswith(">") and text.count("<") == 1:
         text = text[text.index("<") + 1 : -1].strip()
     text = text.removeprefix("mailto:").partition("?")[0] if text.startswith("mailto:") else text
@@ -151,51 +148,6 @@ def address_or_domain(value: object) -> str:
     if len(text) > 320 or not _ADDRESS.fullmatch(text) or not text.isprintable():
         raise ValueError("expected an address or a domain, such as pal@example.org or example.org")
     return text
-
-
-def read_lines(path: Path) -> list[tuple[int, str]]:
-    """The numbered lines of a text file, without its blank lines and those that start with #."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise ValueError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB")
-        text = data.decode("utf-8-sig")
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        number = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {number}: save the file as UTF-8") from None
-    if "\0" in text:
-        raise ValueError(f"{path} is not plain text; save the file as UTF-8")
-    lines = enumerate(re.split(r"\r*\n|\r", text), 1)
-    return [(number, line.rstrip()) for number, line in lines if line.strip()[:1] not in ("", "#")]
-
-
-def without_comment(line: str) -> str:
-    """A comment after a value starts with white space and #. A number such as #12 is not a comment."""
-    return (re.split(r"\s#(?!\d)", line, maxsplit=1)[0] if "#" in line else line).strip()
-
-
-def read_items(value: object, info: ValidationInfo, read: Callable[[str], T]) -> list[T]:
-    """Read one value or a list of them. `{file: PATH}` stands for the lines of that file."""
-    items = []
-    for item in value if isinstance(value, list | tuple) else [value]:
-        if not (isinstance(item, dict) and item.keys() == {"file"}):
-            path, lines = None, [(0, _text(item))]
-        elif info.context is None:
-            raise ValueError("only the config file can name a file of patterns")
-        else:
-            path = file_path(item["file"], info)
-            lines = [(number, without_comment(line)) for number, line in read_lines(path)]
-        for number, text in lines:
-            try:
-                items.append(read(text))
-            except ValueError as error:
-                place = f"{path}, line {number}: " if path else ""
-                got = f" (got {text[:80]!r})" if item is not value or path else ""
-                raise ValueError(f"{place}{error}{got}") from None
-    return items
 
 
 def _as_list(value: object) -> Any:

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from hamgate.daemon.config.values import read_lines
+from hamgate.daemon.config.listing import read_lines
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.core.text import one_line
 

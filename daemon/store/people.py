@@ -109,7 +109,3 @@ class People:
     def in_history(self) -> set[str]:
         with self._db.read() as connection:
             return set(connection.scalars(sa.select(history.c.owner).distinct()))
-
-    def forget(self, address: str) -> None:
-        """Drop what is remembered of an address and of the others that its person reads."""
-        self.remember({}, self.mailboxes(address))

@@ -1,12 +1,17 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic import command, config
 
 from hamgate.daemon.actions import lists, thresholds
 from hamgate.daemon.config.loader import ConfigError, ConfigFile
 from hamgate.daemon.core.errors import HamgateError
 from hamgate.daemon.installation import Installation
+from hamgate.daemon.store import database as store_database
+from hamgate.daemon.store.schema_people import list_entries
 from hamgate.features import Findings
 from tests.policy.office import ANN, BOB, PROVED, SALES, arrive, decide
 from tests.support import dkim
@@ -61,6 +66,25 @@ def test_an_entry_that_is_no_longer_accepted_can_still_be_removed(make_site):
     assert [entry.pattern for entry in lists.entries(site, "ann")] == ["pest.example"]
     assert lists.set_entry(site, "*", "viagra", None).previous == "block"
     assert lists.set_entry(site, "ann", "pest.example", None).previous == "block"
+
+
+def test_entries_that_were_stored_in_unicode_are_migrated(make_daemon):
+    daemon, folder = make_daemon(), Path(store_database.__file__).with_name("migrations")
+    rows = [
+        (BOB, "bücher.example", "block"),
+        (BOB, "a@müll.example", "allow"),
+        (BOB, "a@xn--mll-hoa.example", "block"),
+    ]
+    (state := daemon.folder / "state").mkdir()
+    with sa.create_engine(f"sqlite:///{state}/hamgate.db", poolclass=sa.NullPool).begin() as connection:
+        options = config.Config(attributes={"connection": connection})
+        options.set_main_option("script_location", str(folder))
+        command.upgrade(options, "0002")
+        connection.execute(list_entries.insert().values(rows))
+    assert daemon.installation.policy.entries(BOB) == {
+        "xn--bcher-kva.example": "block",
+        "a@xn--mll-hoa.example": "block",
+    }
 
 
 def test_a_wide_entry_is_asked_about_first(make_daemon):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from hamgate.daemon.config.values import read_lines
+from hamgate.daemon.config.listing import read_lines
 from hamgate.daemon.policy.migration import access, rspamd, spamassassin
 from hamgate.daemon.policy.migration.items import Format, Item, Options
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hamgate.daemon.config.values import read_lines, without_comment
+from hamgate.daemon.config.listing import read_lines, without_comment
 from hamgate.daemon.policy.migration.items import (
     Item,
     Options,
