@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.grid import SEEDS
 from benchmarks.accuracy.mail import CORPORA
 from benchmarks.accuracy.simulator import DAYS, Day, simulate
 from benchmarks.peers.processes import go_offline, program
@@ -22,6 +21,7 @@ Verdicts = list[list[bool]]
 """For each day, whether each message was flagged."""
 PICTURE = Path(__file__).parents[2] / "docs" / "simulation.svg"
 _LINES = {"hamgate": "ham", "bogofilter": "spam", "Rspamd": "dashed"}
+SEEDS = range(3)
 _LATE = 20
 
 

@@ -44,31 +44,30 @@ def retrain(settings: Settings, store: Store) -> Version:
     """Refit in this process. A model that learned from withdrawn labels is retired whatever the result."""
     with locked(settings.state_dir / "train.lock"):
         live, before = last_refit(settings, store)
-        withdrawn = before is not None and store.models.is_withdrawn(before.id)
-        if withdrawn:
+        if before and store.models.is_withdrawn(before.id):
             live, before = Model.starter(live.features), None
-        asked, state = requests.latest(store), label_state(settings, store)
-        [last], (ham, spam), known = (
-            store.shared.numbers(labels.LAST),
-            store.labels.counts(),
-            store.labels.ids(),
-        )
-        result = _refit(settings, store, live, before, last)
-        data = None
-        held_out: dict[str, Any] = {}
-        figures: dict[str, Any] = {}
-        if not isinstance(result, Lack):
-            data = result.model.to_bytes() if result.trial.passed else None
-            held_out, figures = _results(result.trial.held_out, settings.thresholds.tag or DEFAULT_TAG)
-        facts = {"features": live.features, "last_label": last, "ham": ham, "spam": spam, "figures": figures}
-        version = store.models.add(data, held_out, reason=wording.reason(result), **facts)
+        asked, state, known = requests.latest(store), label_state(settings, store), store.labels.ids()
+        [last] = store.shared.numbers(labels.LAST)
+        version = _record(settings, store, _refit(settings, store, live, before, last), last)
         store.models.drop_withdrawn()
-        if (undone := set(known) - set(store.labels.ids())) and store.models.mark_withdrawn(min(undone)):
+        undone_meanwhile = set(known).difference(store.labels.ids())
+        if undone_meanwhile and store.models.mark_withdrawn(min(undone_meanwhile)):
             requests.request(store)
         store.shared.set_text(TRAINED, state)
         requests.answer(store, asked)
         sync_model(settings, store)
-    if not data and not isinstance(result, Lack):
+    return version
+
+
+def _record(settings: Settings, store: Store, result: "Refit | Lack", last: int) -> Version:
+    ham, spam = store.labels.counts()
+    facts = {"features": settings.scoring.features, "last_label": last, "ham": ham, "spam": spam}
+    if isinstance(result, Lack):
+        return store.models.add(None, {}, reason=wording.ADVICE[result], figures={}, **facts)
+    data = result.model.to_bytes() if result.trial.passed else None
+    held_out, figures = _results(result.trial.held_out, settings.thresholds.tag or DEFAULT_TAG)
+    version = store.models.add(data, held_out, reason=wording.reason(result), figures=figures, **facts)
+    if not data:
         store.alerts.add("model refused", f"Model {version.id} was refused: {version.reason}")
     return version
 

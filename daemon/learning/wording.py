@@ -15,9 +15,7 @@ ADVICE = {
 }
 
 
-def reason(result: "Refit | Lack") -> str:
-    if isinstance(result, Lack):
-        return ADVICE[result]
+def reason(result: "Refit") -> str:
     labels, traffic, ours, theirs, _ = result.trial
     sentences = [f"In cross-validation it caught {labels.caught} of {labels.spam} spam."]
     if labels.ham:

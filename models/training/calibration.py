@@ -18,12 +18,15 @@ _KNOWN_HAM = (0, 50, 200, 400, 2000)
 _SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.09, 0.01)
 _HEADROOM = (2.0, 1.2, 0.6, 0.3, 0.3)
 _PRESUMED_WORTH = 0.45  # Of a label. Presumed ham lacks the good mail that looks most like spam.
-_TRUSTED, _TAIL = 0.96, 2.15
-_NARROW, _NARROW_HEADROOM, _NARROW_RELIEF = (1.0, 3.0), 0.4, 0.8
+# Presumed ham is believed up to this quantile. Its tail is taken to reach this many times as far beyond the
+# 85th percentile as that lies beyond the median, within a bound for traffic of two very different kinds.
+_TRUSTED, _TAIL, _LONGEST_TAIL = 0.96, 2.15, 5.0
+_NARROW = (1.0, 3.0)  # The distances, in log odds, at which ham begins to be narrow and is wholly so.
+_NARROW_HEADROOM, _NARROW_RELIEF = 0.4, 0.8
 _FAIR_SAMPLE = 500
-_GAP_TAKEN = 0.7
+_GAP_TAKEN, _SMALL_GAP = 0.7, 1.5  # The threshold takes all of a small gap, and this share of a wide one.
 _FEW_SPAM = 15  # This many spam labels raise the threshold by 0.5 in log odds, and more raise it less.
-_CLEARANCE = 0.5
+_CLEARANCE = 0.5  # How far under the threshold a mistake of the starter's must come.
 
 
 def known_ham(evidence: Evidence, weight: Vector) -> int:
@@ -50,7 +53,7 @@ def threshold(evidence: Evidence, weight: Vector, scores: Vector) -> float:
     lowest = guard.lowest_threshold(site, public + headroom)
     lowest += _FEW_SPAM / (_FEW_SPAM + len(spam))
     weakest = np.quantile(spam, given_up)
-    return float(max(lowest, min(weakest, lowest + max(_GAP_TAKEN * (weakest - lowest), 1.5))))
+    return float(max(lowest, min(weakest, lowest + max(_GAP_TAKEN * (weakest - lowest), _SMALL_GAP))))
 
 
 def _without_spam(scores: Vector) -> Vector:
@@ -61,7 +64,8 @@ def _without_spam(scores: Vector) -> Vector:
     if not len(scores):
         return scores
     median, high, trusted = np.quantile(scores, [0.5, 0.85, _TRUSTED])
-    return np.where(scores < trusted, scores, max(trusted, high + _TAIL * (high - median)))
+    top = np.clip(high + _TAIL * (high - median), trusted, trusted + _LONGEST_TAIL)
+    return np.where(scores < trusted, scores, top)
 
 
 def margin(evidence: Evidence, weight: Vector, scores: Vector, starter: Vector) -> float:
