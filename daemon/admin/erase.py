@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hamgate.daemon.actions import labels, people
 from hamgate.daemon.admin import backup
+from hamgate.daemon.core.addresses import plain
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store import erasure
 from hamgate.features.decoding import decode_words, to_text
@@ -41,7 +42,10 @@ class _Person:
 
     def __init__(self, installation: Installation, address: str) -> None:
         self._owner_of = installation.policy.owner
-        self.address = self._owner_of(address)
+        self.address, self.alias_of = self._owner_of(address), ""
+        if self.address.rpartition("@")[0] != plain(address).rpartition("@")[0]:
+            # This may be a leaver whose mail now goes to a successor, who must not be erased with them.
+            self.address, self.alias_of, self._owner_of = plain(address), self.address, plain
         local, aliases = self.address.rpartition("@")[0], installation.settings.aliases
         candidates = [self.address, *(name if "@" in name else f"{local}@{name}" for name in aliases)]
         self._mailboxes = set(installation.store.people.mailboxes(self.address, alone=True))
@@ -81,6 +85,8 @@ def erase(installation: Installation, address: str, *, dry_run: bool = False) ->
     if not dry_run:
         _remove(installation, person, traces.keys)
     kept = [f"{count} {_KEPT[table]}" for table, count in traces.kept.items()]
+    if person.alias_of:
+        kept.append(f"the address is an alias of {person.alias_of}, who is not erased unless you name them")
     rows = {table: len(keys) for table, keys in traces.keys.items()}
     return Erasure(person.address, rows, [*kept, *_files_kept(installation, person)])
 

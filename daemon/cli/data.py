@@ -46,7 +46,7 @@ def restore(
 
 
 def erase(
-    address: Annotated[str, typer.Argument(help="The person's address, or an alias of it.")],
+    address: Annotated[str, typer.Argument(help="The person's own address.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     config: ConfigOption = None,

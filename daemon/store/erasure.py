@@ -52,7 +52,7 @@ def find(database: Database, person: Person) -> Traces:
             table: _is_theirs(connection, person, *(c for c in table.c if c.name in ADDRESS_COLUMNS))
             for table in metadata.sorted_tables
         }
-        to_them = _is_theirs(connection, person, held.c.owner, held.c.recipient)
+        to_them = _is_theirs(connection, person, held.c.owner)  # Mail that was handed over has a new owner.
         theirs[held] &= to_them | held.c.state.in_(["released", "deleted"])
         theirs[bodies] = bodies.c.key.not_in(sa.select(held.c.body).where(~theirs[held], _NEEDS_BODY))
         doomed, kept = {table: keys_of(table, where) for table, where in theirs.items()}, {}
@@ -65,8 +65,8 @@ def find(database: Database, person: Person) -> Traces:
                 doomed[table] = {key for key in keys_of(marks) if person.is_named_in(unquote(key[0]))}
             elif table.name not in _WITHOUT_TEXT:
                 doomed[table].update(_mentions(connection, person, table))
-        from_them = _is_theirs(connection, person, held.c.sender, held.c.from_address)
-        waiting = sa.select(held.c.body).where(from_them, ~theirs[held])
+        named = _is_theirs(connection, person, held.c.sender, held.c.from_address, held.c.recipient)
+        waiting = sa.select(held.c.body).where(named, ~theirs[held])
         kept["bodies"] |= keys_of(bodies, bodies.c.key.in_(waiting))
         doomed[copies] |= keys_of(copies, copies.c.id.in_(sa.select(history.c.id).where(theirs[history])))
         given = connection.execute(sa.select(labels.c.id, labels.c.fingerprint))

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from hamgate.daemon.actions import lists, quarantine
+from hamgate.daemon.actions import lists, people, quarantine
 from hamgate.daemon.admin.erase import erase
 from hamgate.daemon.learning.samples import Lesson
 from hamgate.daemon.store import schema_bot
@@ -39,9 +39,9 @@ def test_one_person_goes_and_the_others_stay(busy, hop):
     before = dump(installation)
 
     assert "--yes" in busy.run("erase", "zoe@example.com", check=False, stdin=b"").stderr
-    [planned] = busy.json("erase", "Sales@example.com", "--dry-run")
+    [planned] = busy.json("erase", "Zoe+x@example.com", "--dry-run")
     assert dump(installation) == before
-    [done] = busy.json("erase", "Sales@example.com", "--yes")
+    [done] = busy.json("erase", "Zoe+x@example.com", "--yes")
     assert done["rows"] == planned["rows"] and done["kept"] == [f"{busy.config} names the address"]
 
     after = dump(installation)
@@ -108,3 +108,15 @@ def test_encoded_copies_deleted_mail_and_leftover_files_go_or_are_listed(make_da
     }  # fmt: skip
     assert [line[:15] for line in done.kept] == ["1 held messages"] and len(daemon.held()) == 1
     assert not list(tmp_path.rglob(".part-*")) and not (state / "live.damaged").exists()
+
+
+def test_erasing_a_leaver_spares_the_successor_and_the_mail_handed_over(make_daemon):
+    daemon = make_daemon().start()
+    assert daemon.send(spam(), "ann@example.com") == daemon.send(spam(), "bob@example.com") == 250
+    until(lambda: len(daemon.installation.store.history.search()) == 2, "the history")
+    people.hand_over(daemon.installation, "ann@example.com", "bob@example.com")
+    assert "held" not in erase(daemon.installation, "ann@example.com", dry_run=True).rows
+    daemon.configure(aliases={"ann@example.com": "bob@example.com"})
+    assert erase(daemon.installation, "ann@example.com").person == "ann@example.com"
+    assert len(daemon.held(owner="bob@example.com")) == 2
+    assert [event.recipient for event in daemon.installation.store.history.search()] == ["bob@example.com"]
