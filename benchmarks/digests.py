@@ -1,10 +1,12 @@
 """How long a daemon takes over the digests of a large quarantine, and what that does to mail meanwhile.
 
-Run it as `python -m benchmarks.digests`. Everything stays on loopback.
+Run it as `python -m benchmarks.digests`. Everything stays on loopback. With `--pictures FOLDER`, it instead
+lays out digests of 300 real spam messages on a phone, in light and dark, and saves pictures of them.
 """
 
 import argparse
 import asyncio
+import itertools
 import random
 import re
 import tempfile
@@ -14,6 +16,7 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.corpora import corpus
 from benchmarks.speed import traffic
 from benchmarks.speed.rig import Rig, running
 from hamgate.daemon.config.loader import ConfigFile
@@ -22,6 +25,13 @@ from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Copy, Event
 from hamgate.daemon.store.quarantine import Held
 from hamgate.features.mail import GTUBE
+from tests.bot.office import Office, text_of
+from tests.bot.test_layout import MEASURE
+from tests.support.browser import PHONE, chromium, tab
+from tests.support.daemon import Daemon
+from tests.support.hop import Hop
+from hamgate.daemon.core.language import LANGUAGES
+from hamgate.daemon.actions.preferences import set_language
 
 MOST_SECONDS = 300
 WORDS = ["offer", "invoice", "prize", "urgent", "account", "délai", "<new>", "winner", "parcel", "notice"]
@@ -86,12 +96,37 @@ async def measure(messages: int, people: int, database: str | None) -> str:
     return f"| {people:,} | {digests:,} | {listed:,} | {wall:.1f} | {cpu:.1f} | {before} | {during} |"
 
 
+def pictures(folder: Path) -> None:
+    """One digest in each language. The first is long, since the longest digests are the hardest to use."""
+    files = iter(random.Random(5).sample(sorted((corpus("recent") / "spam").iterdir()), 300))
+    office = Office(Daemon(folder / "site", next_hop=(hop := Hop()).url, web={"url": "https://mail.example.com"}), hop)
+    for code, count in zip(LANGUAGES, (117, 61, 61, 61), strict=True):
+        set_language(office.installation, f"{code}@example.com", code)
+        for _ in range(count):
+            office.arrive(next(files).read_bytes(), f"{code}@example.com")
+    office.digest()
+    print("| Language | Scheme | Width | Links | Smallest link | kB of HTML |\n|---|---|---:|---:|---:|---:|")
+    with chromium() as browser:
+        for code, scheme in itertools.product(LANGUAGES, ("light", "dark")):
+            with tab(browser, viewport={**PHONE, "height": 1100}, color_scheme=scheme) as page:
+                page.set_content(html := text_of(office.last_mail(f"{code}@example.com"), "html"))
+                page.screenshot(path=folder / f"{code}-{scheme}.png")
+                found = page.evaluate(MEASURE)
+            figures = found["width"], len(found["links"]), found["smallest"], len(html.encode()) // 1000
+            print(f"| {code} | {scheme} | {' | '.join(map(str, figures))} |")
+    hop.stop()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--people", type=int, nargs="+", default=[10_000, 1000, 1])
     parser.add_argument("--database", help="an empty PostgreSQL database, for one number of people")
+    parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="a new folder for the pictures")
     options = parser.parse_args()
+    if options.pictures:
+        pictures(options.pictures)
+        return
     if options.database and len(options.people) > 1:
         parser.error("--database is left full by a run, so give --people one number")
     print("| People | Digests | Messages listed | Seconds | CPU seconds | Mail before | Mail meanwhile |")
