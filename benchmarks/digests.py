@@ -19,8 +19,10 @@ import yaml
 from benchmarks.corpora import corpus
 from benchmarks.speed import traffic
 from benchmarks.speed.rig import Rig, running
+from hamgate.daemon.actions.preferences import set_language
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.core.decision import Cause
+from hamgate.daemon.core.language import LANGUAGES
 from hamgate.daemon.installation import Installation
 from hamgate.daemon.store.history import Copy, Event
 from hamgate.daemon.store.quarantine import Held
@@ -30,8 +32,6 @@ from tests.bot.test_layout import MEASURE
 from tests.support.browser import PHONE, chromium, tab
 from tests.support.daemon import Daemon
 from tests.support.hop import Hop
-from hamgate.daemon.core.language import LANGUAGES
-from hamgate.daemon.actions.preferences import set_language
 
 MOST_SECONDS = 300
 WORDS = ["offer", "invoice", "prize", "urgent", "account", "délai", "<new>", "winner", "parcel", "notice"]
@@ -99,7 +99,9 @@ async def measure(messages: int, people: int, database: str | None) -> str:
 def pictures(folder: Path) -> None:
     """One digest in each language. The first is long, since the longest digests are the hardest to use."""
     files = iter(random.Random(5).sample(sorted((corpus("recent") / "spam").iterdir()), 300))
-    office = Office(Daemon(folder / "site", next_hop=(hop := Hop()).url, web={"url": "https://mail.example.com"}), hop)
+    office = Office(
+        Daemon(folder / "site", next_hop=(hop := Hop()).url, web={"url": "https://mail.example.com"}), hop
+    )
     for code, count in zip(LANGUAGES, (117, 61, 61, 61), strict=True):
         set_language(office.installation, f"{code}@example.com", code)
         for _ in range(count):

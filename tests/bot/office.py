@@ -9,10 +9,10 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from hamgate.daemon.bot import service
+from hamgate.daemon.bot.context import Speaker
 from hamgate.daemon.bot.conversation import converse
 from hamgate.daemon.bot.digests import send_digests
 from hamgate.daemon.bot.render import as_text
-from hamgate.daemon.bot.context import Speaker
 from hamgate.daemon.core.disposition import Outcome
 from hamgate.daemon.core.envelope import Envelope
 from hamgate.daemon.learning.samples import OWN_HEADER

@@ -49,7 +49,7 @@ def judge(text, expected):
     done, offered = set(), set()
     for command in understand(text, Situation(DIGEST)):
         may_ask = command.verb in ("delete", "block") or len(command.words) > 3
-        if not command.ask and command.verb not in ("which", "yes", "no"):
+        if not command.ask and command.verb not in ("which", "unclear", "yes", "no"):
             done |= effects(command.verb, command.words)
         elif may_ask:
             offered |= effects(command.verb, command.words)

@@ -9,6 +9,7 @@ import pytest
 
 from hamgate.daemon.actions import links, models, tokens
 from hamgate.daemon.bot import letters, service
+from hamgate.daemon.bot.fresh_link import mail_fresh_link
 from tests.bot.office import (
     ADMIN,
     AUTHENTICATED,
@@ -22,7 +23,6 @@ from tests.bot.office import (
     quoted,
     text_of,
 )
-from hamgate.daemon.bot.fresh_link import mail_fresh_link
 from tests.support.messages import spam
 
 EVERYTHING = "release 1\nwhy 1\nlist\nfind secret\nblock example.org\nstricter"

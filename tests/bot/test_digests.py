@@ -218,6 +218,7 @@ def test_a_killed_run_repeats_at_most_one_digest(office, hop, monkeypatch):
         if argument == f"<{people[9]}>".encode():
             run.kill()
             return DROP
+        return None
 
     hop.answer = kill_at_the_tenth
     with subprocess.Popen([*HAMGATE, "digest", "--config", office.daemon.config]) as run:

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamgate.daemon.bot.understanding.references import Situation
-from hamgate.daemon.bot.understanding.requests import understand
-from hamgate.daemon.core.language import Language
-from tests.bot.requests import DIGEST
 from hamgate.daemon.bot.body import read_body
 from hamgate.daemon.bot.quoting import MARKER, own_words
 from hamgate.daemon.bot.render import as_text
 from hamgate.daemon.bot.reply import Item, Reply, Section, inert
+from hamgate.daemon.bot.understanding.references import Situation
+from hamgate.daemon.bot.understanding.requests import understand
+from hamgate.daemon.core.language import Language
+from tests.bot.requests import DIGEST
 from tests.bot.test_understanding import quick
 from tests.support.messages import crlf, spam
 

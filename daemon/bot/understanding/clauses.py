@@ -95,6 +95,8 @@ def _in_context(tokens: Sequence[Token]) -> Iterator[Token]:
 def _number_in_context(token: Token, before: str, after: str) -> Token:
     if token.text == "one" and (after == "<of>" or before not in _BEFORE_NUMBER_ONE):
         return token._replace(symbol="<message>")  # "the second one", "good one"
+    if token.text.isalpha() and before in ("me", "mir", "moi"):  # "send me two"
+        return token._replace(symbol="*")
     if before == "<at>":
         return token._replace(symbol="<time>")
     if after == "<period>":

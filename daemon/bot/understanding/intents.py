@@ -45,32 +45,46 @@ def intent_of(clause: Clause, *, polite: bool = False) -> Intent:
         return Intent(verb)
     verb, probability = _likeliest(masked)
     if "<not>" in masked and verb not in READ_ONLY | {"no"}:
-        # The negation must make the meaning: "never hold it" is a request, but "never allow it" is none.
-        rest = [word for word in masked if word != "<not>"]
-        plain = EVERYTHING if rest == ["#"] else _likeliest(rest)[0]
-        asks = verb in _SAID_BY_NEGATION and plain not in (verb, _ALIKE.get(verb)) and probability >= SURE
-        return Intent(verb) if asks else Intent(negates=plain)
+        return _negated(masked, verb, probability)
     if verb == "keep":
         return Intent(negates=EVERYTHING)
     if verb == "other" or probability < PLAUSIBLE:
         return _guess(masked)
-    known = classifier().words[verb] | classifier().words.get(_ALIKE.get(verb, ""), frozenset())
-    strange = [w for w in masked if w not in known and w not in _HARMLESS and w not in lexicon().neutral]
+    strange = _strange_words(masked, [verb, _ALIKE.get(verb, verb)])
     if verb in READ_ONLY:
         fits = len(strange) - (verb == "find") * strange.count("*") <= len(masked) // 3
         return Intent(verb, Certainty.SURE) if fits else Intent()
     if len(strange) > 2:
         return _guess(masked)
-    sure = probability >= SURE and not strange and "<question>" not in masked
-    sure &= any(classifier().has_phrase_of(one, masked) for one in {verb, _ALIKE.get(verb, verb)})
-    if verb == "allow":  # "Let it through" is about one message, unless a word says that it is for good.
-        lasting = (
-            word not in classifier().words["release"] or word in lexicon().commands
-            for word in masked
-            if word != "@"
-        )
-        sure &= any(lasting)
+    sure = probability >= SURE and "<question>" not in masked and _is_unmistakable(masked, verb)
     return Intent(verb, Certainty.SURE if sure else Certainty.UNSURE)
+
+
+def _negated(masked: list[str], verb: str, probability: float) -> Intent:
+    """The negation must make the meaning: "never hold it" is a request, but "never allow it" is none."""
+    rest = [word for word in masked if word != "<not>"]
+    plain = EVERYTHING if rest == ["#"] else _likeliest(rest)[0]
+    is_forbidden = plain in (verb, _ALIKE.get(verb))
+    if verb == "block":  # "I want no mail from them" has no opposite that the classifier knows.
+        is_forbidden = any(lexicon().commands.get(word) == verb for word in masked)
+    asks = verb in _SAID_BY_NEGATION and not is_forbidden and probability >= SURE
+    return Intent(verb) if asks else Intent(negates=plain)
+
+
+def _strange_words(masked: list[str], verbs: list[str]) -> list[str]:
+    """The words that are neither everyday ones nor found in the phrases of these intents."""
+    known = [_HARMLESS, lexicon().neutral, *(classifier().words[verb] for verb in verbs)]
+    return [word for word in masked if not any(word in words for words in known)]
+
+
+def _is_unmistakable(masked: list[str], verb: str) -> bool:
+    """Whether the clause holds a whole training phrase, and nothing that is foreign to it."""
+    verbs = [one for one in {verb, _ALIKE.get(verb, verb)} if classifier().has_phrase_of(one, masked)]
+    if not verbs or _strange_words(masked, verbs):
+        return False
+    # "Let it through" is about one message, unless a word says that it is for good.
+    for_once = classifier().words["release"] - lexicon().commands.keys()
+    return verb != "allow" or any(word not in for_once and word not in ("#", "@") for word in masked)
 
 
 def _guess(masked: list[str]) -> Intent:

@@ -64,7 +64,9 @@ def read_sentence(tokens: Sequence[Token], situation: Situation, earlier: Sequen
         references = [resolve(phrase, situation, named) for phrase in reading.clause.phrases]
         explicit = [reference for reference in references if not reference.pronoun]
         reading.reference = min(explicit or references, key=lambda one: one.is_bulk, default=None)
-        reading.in_doubt |= len({reference.targets for reference in explicit}) > 1
+        # In "1 and 2 are all spam", the "all" names nothing more.
+        distinct = explicit[:1] + [one for one in explicit[1:] if not (one.is_bulk and one.is_literal)]
+        reading.in_doubt |= len({reference.targets for reference in distinct}) > 1
         named += reading.targets
     for index, reading in enumerate(readings):
         if reading.reference is None or reading.reference.pronoun:

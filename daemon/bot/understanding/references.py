@@ -94,7 +94,8 @@ def resolve(phrase: Sequence[Token], situation: Situation, named_before: Sequenc
         else:
             chosen |= dict.fromkeys(found)
     literal = symbols <= {"<number>", "<range>", "<id>", "<address>", "<all>", "<and>", "<comma>", "<of>"}
-    bulk = len(chosen) > 1 and bool(symbols & {"<all>", "<rest>", "<these>"})
+    is_sweeping = len(chosen) > 1 or symbols == {"<all>"}
+    bulk = is_sweeping and bool(symbols & {"<all>", "<rest>", "<these>"})
     return Reference(tuple(chosen), literal, bulk, ambiguous)
 
 

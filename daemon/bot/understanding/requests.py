@@ -58,9 +58,11 @@ def _commands_in(message: Message, situation: Situation) -> Iterator[Command]:
 
 def _prose_allowed(reading: Reading) -> int:
     """The vaguer a request is, the less prose may surround it."""
+    if reading.is_borrowed:
+        return SOME_PROSE if reading.is_decisive and reading.has_antecedent else LITTLE_PROSE
     if reading.is_decisive:
-        return LITTLE_PROSE if reading.is_borrowed and not reading.has_antecedent else MUCH_PROSE
-    return LITTLE_PROSE if reading.is_borrowed or not reading.targets else SOME_PROSE
+        return MUCH_PROSE
+    return SOME_PROSE if reading.targets else LITTLE_PROSE
 
 
 def _is_remark(reading: Reading, readings: Sequence[Reading]) -> bool:

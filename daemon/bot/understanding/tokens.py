@@ -20,6 +20,7 @@ _REWRITES = [
         (r"n't\b", " not"),
         (r"\b(it|that|what|where|who|there)'s\b", r"\1 is"),
         (r"(?<![\w@.-])([^\W\d]{4,20}?)s?(?:mail|nachricht)(?![\w@-]|\.\w)", r"\1"),  # "Bankmail"
+        (r"(?<![\w@.-])un-(?=[a-z]+(?: |$))", "un"),
         (r"\broll back\b", "rollback"),
         (r"\b(?:n[or]s?\.|núm\.|n ?°|n\.o) ?(?=\d)", "number "),
         (r"\b(die|der|den|das) (\d{1,3})\.(?= [^\W\d])", r"\1 \2te"),
@@ -55,7 +56,7 @@ class Token(NamedTuple):
 
 def is_polite(tokens: Sequence[Token]) -> bool:
     """Whether a question mark would belong to a request, as in "Could you release it?"."""
-    return any(token.symbol in ("<request>", "<may>") for token in tokens)
+    return any(token.symbol in ("<request>", "<may>", "<mind>") for token in tokens)
 
 
 def normalised(text: str) -> str:
@@ -106,7 +107,10 @@ def _single(match: re.Match[str]) -> Token:
     text = match[0]
     if match.lastgroup in ("number", "ordinal"):
         return Token(f"<{match.lastgroup}>", text, int(re.sub(r"\D", "", text)))
-    return Token(f"<{match.lastgroup}>" if match.lastgroup else fold(text) or text, text)
+    if match.lastgroup:
+        return Token(f"<{match.lastgroup}>", text)
+    is_past_tense = text[-1] in "éó" and fold(text) in lexicon().commands  # "libéré" is not "libère".
+    return Token(text if is_past_tense else fold(text) or text, text)
 
 
 def _expression_at(words: list[str], start: int) -> tuple[Token, int] | None:
