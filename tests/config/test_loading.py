@@ -54,7 +54,7 @@ def test_files_as_people_save_them_mean_the_same(saved):
         ("workers:\xa01\nshadow: true\n", "line 1 has a no-break space"),
         ("Our settings\nworkers: 1\n", "start any title or note above with #"),
         ("retrain:\n  schedule: */5 * * * *\n", "in quotes"),
-        ("retrain: {schedule: '0 3 30 2 *'}\n", "never fires"),
+        ("retrain: {schedule: '0 3 30 2 *'}\n", "bad day-of-month"),
         ("listen: localhost:99999\n", "line 1: listen: expected HOST:PORT"),
         ("next_hop: smtp://127.0.0.1:10025\n", "mail would loop"),
         ("next_hop: http://mx.example:25\n", "expected smtp://HOST:PORT"),
