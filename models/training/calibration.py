@@ -15,14 +15,15 @@ from hamgate.models.training.evidence import Evidence, Kind
 # By the number of good messages that the site has shown: the share of its spam that is given up, and the
 # log odds of headroom above the background.
 _KNOWN_HAM = (0, 50, 200, 400, 2000)
-_SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.09, 0.01)
+_SPAM_GIVEN_UP = (0.4, 0.3, 0.2, 0.12, 0.01)
 _HEADROOM = (2.0, 1.2, 0.6, 0.3, 0.3)
 _PRESUMED_WORTH = 0.45  # Of a label. Presumed ham lacks the good mail that looks most like spam.
 # Presumed ham is believed up to this quantile. Its tail is taken to reach this many times as far beyond the
 # 85th percentile as that lies beyond the median, within a bound for traffic of two very different kinds.
-_TRUSTED, _TAIL, _LONGEST_TAIL = 0.96, 2.15, 5.0
+_TRUSTED, _TAIL, _LONGEST_TAIL = 0.96, 2.3, 5.0
 _NARROW = (1.0, 3.0)  # The distances, in log odds, at which ham begins to be narrow and is wholly so.
-_NARROW_HEADROOM, _NARROW_RELIEF = 0.4, 0.8
+_NARROW_HEADROOM, _NARROW_RELIEF = 0.4, 0.85
+_HEADROOM_BY_SPAM = (100, 700), (0.0, 1.0)  # The more kinds of spam, the more good mail resembles one.
 _FAIR_SAMPLE = 500
 _GAP_TAKEN, _SMALL_GAP = 0.7, 1.5  # The threshold takes all of a small gap, and this share of a wide one.
 _FEW_SPAM = 15  # This many spam labels raise the threshold by 0.5 in log odds, and more raise it less.
@@ -42,12 +43,13 @@ def threshold(evidence: Evidence, weight: Vector, scores: Vector) -> float:
     known = known_ham(evidence, weight)
     given_up, headroom = (np.interp(known, _KNOWN_HAM, values) for values in (_SPAM_GIVEN_UP, _HEADROOM))
     site = np.concatenate([scores[ham], _without_spam(scores[presumed & (weight > 0)])])
-    # A site's ham is narrow if all of it lies far below the background. In a fair sample of the traffic that
-    # is good news. Among labels it may only mean that people keep one kind of mail.
+    # A site's ham is narrow if all of it lies far below the background, which then is the only thing that
+    # holds the fit back. In a fair sample of the traffic, that at least means that the site's ham is safe.
     distance = np.quantile(public, 0.99) - np.quantile(site, 0.99) if len(public) else 0.0
     narrowness = np.interp(distance, _NARROW, (0, 1))
     if presumed.sum() >= _FAIR_SAMPLE:
         given_up *= 1 - _NARROW_RELIEF * narrowness
+        headroom += np.interp(len(spam), *_HEADROOM_BY_SPAM) * narrowness
     else:
         headroom += _NARROW_HEADROOM * narrowness
     lowest = guard.lowest_threshold(site, public + headroom)
