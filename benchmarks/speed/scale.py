@@ -1,4 +1,4 @@
-"""More workers, and a site with many people, rules, correspondents and labels."""
+"""More workers, and a site with many people, correspondents and labels. `benchmarks.rules` times rules."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from benchmarks.speed.senders import as_outgoing
 from benchmarks.speed.traffic import Style
 from benchmarks.tables import print_table
 
-PEOPLE, RULES, MESSAGES, ROUNDS = 10_000, 1000, 8000, 3
+PEOPLE, MESSAGES, ROUNDS = 10_000, 5000, 3
 _POLICY = {
     f"person{n}@example.com": {
         "allow": [f"friend{n}-{k}@example.org" for k in range(5)],
@@ -20,7 +20,6 @@ _POLICY = {
     }
     for n in range(PEOPLE)
 }
-_RULES = [{"name": f"rule{n}", "if": {"subject": f"*offer {n} of*"}, "then": "tag"} for n in range(RULES)]
 _TAGGING: dict[str, Any] = {"thresholds": {"quarantine": None}}
 
 
@@ -54,8 +53,6 @@ async def _large_sites(site: Trained, mail: list[bytes]) -> None:
     async with running(site.state, **_TAGGING) as bare:
         async with running(site.state, policy=_POLICY, **_TAGGING) as rig:
             rows.append([f"{PEOPLE:,} people with ten list entries each", *await _beside(bare, rig, mail)])
-        async with running(site.state, rules=_RULES, **_TAGGING) as rig:
-            rows.append([f"{RULES:,} rules on the subject", *await _beside(bare, rig, mail)])
         async with running(site.state, **_TAGGING) as rig:
             await rig.run(as_outgoing(mail), PEOPLE, Style(protocol="milter", outgoing=True, people=PEOPLE))
             rows.append([f"After outgoing mail to {PEOPLE:,} people", *await _beside(bare, rig, mail)])
