@@ -159,7 +159,9 @@ def release_many(
 
 
 def _claim(installation: Installation, entry: Held, owner: str | None) -> None:
-    if owner is not None and entry.state == "held" and needs_admin(installation, entry.cause):
+    if entry.state == "released":
+        raise AlreadyReleased(entry)
+    if owner is not None and needs_admin(installation, entry.cause):
         why = "has a virus" if entry.cause.kind == "virus" else f"is held by the rule {entry.cause.entry}"
         raise AdminOnly(f"{entry.id} {why}, so only an admin can release it")
     if not installation.store.quarantine.claim(entry, owner or ""):

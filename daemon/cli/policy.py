@@ -63,19 +63,26 @@ def _add(
     if not (senders or message):
         fail("name an address or a domain, or a message with --message")
     _confirm(installation, scope, senders, kind, yes)
-    for sender in senders:
-        lists.set_entry(installation, scope, sender, kind)
+    changes = [lists.set_entry(installation, scope, sender, kind) for sender in senders]
     if message:
         scope = lists.scope_of(installation, scope)
         if scope != SITE and "@" not in scope:
             fail("with --message, --for names the person who got it")
-        change = lists.list_sender_of(installation, message, kind, None if scope == SITE else scope)
-        scope = change.scope
-        if not change.effective:
+        changes.append(lists.list_sender_of(installation, message, kind, None if scope == SITE else scope))
+    _report(installation, changes, json)
+
+
+def _report(installation: Installation, changes: list[lists.Change], json: bool) -> None:
+    if json:
+        _show(installation, changes[-1].scope, json)
+    for change in changes:
+        if not json:
+            place = f"on the {change.now} list" if change.now else f"off the {change.previous} list"
             print(
-                "Nothing authenticated that message, so mail like it will still be filtered.", file=sys.stderr
+                f"{change.pattern} is now {place} of {'the site' if change.scope == SITE else change.scope}."
             )
-    _show(installation, scope, json)
+        if not change.effective:
+            print("Nothing authenticated that message, so its like will still be filtered.", file=sys.stderr)
 
 
 @policy.command()
@@ -113,8 +120,8 @@ def remove(
 ) -> None:
     """Take senders off the allow or block list."""
     installation, problems = open_installation(config), []
-    for sender in senders:
-        change = lists.set_entry(installation, scope, sender, None)
+    changes = [lists.set_entry(installation, scope, sender, None) for sender in senders]
+    for sender, change in zip(senders, changes, strict=True):
         if change.now:
             problems.append(
                 f"{sender} is on the {change.now} list in {installation.config.path}; remove it there"
@@ -123,7 +130,7 @@ def remove(
             problems.append(f"{sender} is not on a list of {'the site' if scope == SITE else change.scope}")
     if problems:
         fail("\n".join(problems))
-    _show(installation, scope, json)
+    _report(installation, changes, json)
 
 
 @policy.command()

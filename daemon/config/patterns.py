@@ -16,7 +16,7 @@ from hamgate.daemon.config.values import address_or_domain
 MAX_LENGTH = 2000
 MAX_EXPRESSIONS = 10_000
 _MAX_INSTRUCTIONS = 5000
-_TOKEN = re.compile(r"(?s)\\.|\[!?(?:\w-\w)+\]|\*+|\s+|.")
+_TOKEN = re.compile(r"(?s)\\.|\[!?(?:\w-\w)+\]|\*+|\s+|[sS]{2}(?![sS])|.")
 _WILDCARDS = {"*": "(?s:.*)", "?": "(?s:.)"}
 _TYPE_NAMES = {"application/x-dosexec": "application/x-msdownload"}
 
@@ -55,7 +55,7 @@ def composed(text: str) -> str:
 
 
 def as_literal(text: str) -> str:
-    return " ".join(text.lower().split())
+    return " ".join(text.casefold().split())
 
 
 def _is_expression(text: str) -> bool:
@@ -83,6 +83,8 @@ def _expression(text: str) -> Expression:
 def _translated(token: str) -> str:
     if token.isspace():
         return r"[\s\p{Zs}]+"
+    if token.casefold() == "ss":  # In capitals ß is written SS, and RE2 folds only letter for letter.
+        return "(?:ss|ß)"
     if token[0] == "[" and len(token) > 1:
         if any(low > high for low, high in re.findall(r"(\w)-(\w)", token)):
             raise ValueError(f"the range {token} runs backwards")

@@ -80,6 +80,10 @@ def test_only_an_admin_releases_dangerous_mail_or_to_another_address(make_site, 
     for name, to in (virus, None), (program, None), (harmless[0], EVE):
         with pytest.raises(quarantine.AdminOnly):
             quarantine.release(site, name, owner=BOB, to=to)
+    assert site.store.quarantine.claim(quarantine.find(site, virus))
+    update(site, held, changed_at=1.0)  # An admin's release of it was killed.
+    with pytest.raises(quarantine.AdminOnly):
+        quarantine.release(site, virus, owner=BOB)
     assert hop.messages == []
     assert quarantine.release_many(site, harmless, owner=BOB).failed == []
     assert quarantine.release(site, virus).labels == []
