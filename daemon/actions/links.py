@@ -17,10 +17,11 @@ def address(settings: Settings) -> str | None:
 
 
 def person_for(installation: Installation, token: str, *, even_expired: bool = False) -> str | None:
-    """Whose page a token opens. One that went to a shared address or to a list opens none."""
+    """Whose page a token opens. It opens none once its mailbox has become an alias, as a leaver's may."""
     holder = tokens.verify(installation, token, PERSONAL, even_expired=even_expired)
-    # Without `domains` no digest is sent, so only the admin can have issued the token.
-    return people.person_of(installation, holder) if holder and installation.settings.domains else holder
+    if not holder or not installation.settings.domains:  # Then only the admin can have issued the token.
+        return holder
+    return holder if people.person_of(installation, holder) == holder else None
 
 
 def personal_path(installation: Installation, owner: str) -> str:

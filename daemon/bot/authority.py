@@ -40,8 +40,7 @@ class Author(NamedTuple):
 
     person: str
     is_proven: bool = False
-    holder: str | None = None
-    """The address to which we sent the letter's token. If it is set without proof, it is someone else's."""
+    has_others_token: bool = False
 
 
 def author_of(
@@ -49,19 +48,25 @@ def author_of(
 ) -> Author | None:
     """Return None if From is not a person here, nor a shared address that the proven person reads."""
     holder = reference.holder(installation) if reference else None
-    proven = holder or _login_address(installation, letter)
-    if proven and (person := person_of(installation, proven)) and _reads(installation, person, mail):
-        return Author(person, True, holder)
+    if holder and person_of(installation, holder) != holder:
+        holder = (
+            None  # Its mailbox is now an alias, as a leaver's is, and the token does not pass on with it.
+        )
+    proven = holder or _logged_in(installation, letter)
+    if proven and _reads(installation, proven, mail):
+        return Author(proven, is_proven=True)
     person = person_of(installation, mail.from_address)
-    return Author(person, False, holder) if person else None
+    return Author(person, has_others_token=holder is not None) if person else None
 
 
-def _login_address(installation: Installation, letter: Letter) -> str | None:
-    """A login without a domain is a user at the first of `domains`."""
-    settings = installation.settings
-    if not (letter.login and settings.bot.trust_authenticated and settings.domains):
+def _logged_in(installation: Installation, letter: Letter) -> str | None:
+    """The one person whose own mailbox has the login's name. An alias of that name proves nobody."""
+    settings, login = installation.settings, letter.login.lower()
+    if not (login and settings.bot.trust_authenticated):
         return None
-    return letter.login if "@" in letter.login else f"{letter.login}@{settings.domains[0]}"
+    addresses = [login] if "@" in login else [f"{login}@{domain}" for domain in settings.domains]
+    found = [address for address in addresses if person_of(installation, address) == address]
+    return found[0] if len(found) == 1 else None
 
 
 def _reads(installation: Installation, person: str, mail: Mail) -> bool:

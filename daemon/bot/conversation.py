@@ -6,7 +6,7 @@ command that cannot be carried out says why, and the rest go on. Only a failure 
 
 from collections.abc import Callable, Sequence
 
-from hamgate.daemon.actions import people, quarantine
+from hamgate.daemon.actions import quarantine
 from hamgate.daemon.actions.preferences import language_of
 from hamgate.daemon.bot import (
     admin,
@@ -21,6 +21,7 @@ from hamgate.daemon.bot import (
 )
 from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, Command, pack, unpack
 from hamgate.daemon.bot.context import Context, Declined, Speaker
+from hamgate.daemon.bot.recipients import named_by_admin
 from hamgate.daemon.bot.reply import Reply, inert
 from hamgate.daemon.bot.understanding.references import Listed, Situation
 from hamgate.daemon.bot.understanding.requests import understand
@@ -104,7 +105,7 @@ def _carry_out(
     try:
         if (command.person or command.verb in ADMIN_VERBS) and not context.speaker.admin:
             raise Declined(_("Only an admin can do that."))
-        context.acting_for = command.person and _person(installation, command.person)
+        context.acting_for = command.person and named_by_admin(installation, command.person)
         (handler or (_HANDLERS | ADMIN_VERBS)[command.verb])(context, command)
     except StoreError:
         raise
@@ -118,11 +119,6 @@ def _carry_out(
             installation.store.bot.undo_log.add(context.speaker.name, context.undo_steps)
         context.undo_steps, context.acting_for = [], ""
     return True
-
-
-def _person(installation: Installation, address: str) -> str:
-    address = people.checked_address(address)
-    return people.person_of(installation, address) or installation.policy.owner(address)
 
 
 def _take_pending(context: Context) -> list[Command]:

@@ -72,7 +72,7 @@ def handle(installation: Installation, letter: Letter) -> str:
     if request.count("answer") >= ANSWERS_PER_HOUR:
         return "ignored: too many in an hour"
     if not author.is_proven:
-        return _ask_to_confirm(request, has_others_token=author.holder is not None)
+        return _ask_to_confirm(request, has_others_token=author.has_others_token)
     admin = person in recipients.admins(installation)
     site_wide = admin and page is not None and page.site_wide
     return _obey(request, Speaker(person, None if site_wide else person, admin, waits=False))
@@ -90,7 +90,7 @@ def _page_answered(
     """A question is answered only by a reply to it, since a forger may have caused a later one."""
     pages = installation.store.bot.pages
     if reference:
-        return pages.get((author.is_proven and author.holder) or author.person, reference.page)
+        return pages.get(author.person, reference.page)
     latest = pages.latest(author.person)
     return latest and latest._replace(pending=None, focus="")
 

@@ -27,6 +27,12 @@ def person_of(installation: Installation, address: str) -> str | None:
     return person if person and is_mailable(settings, person) else None
 
 
+def named_by_admin(installation: Installation, typed: str) -> str:
+    """The person whom a typed address stands for, or else its mailbox, such as a shared one."""
+    address = people.checked_address(typed)
+    return people.person_of(installation, address) or installation.policy.owner(address)
+
+
 def admin_addresses(settings: Settings) -> list[str]:
     return list(settings.bot.admins) or [f"postmaster@{domain}" for domain in settings.domains[:1]]
 

@@ -15,14 +15,6 @@ if TYPE_CHECKING:
     from hamgate.daemon.installation import Installation
 
 
-def _owner(installation: "Installation", address: str) -> str:
-    """The person whom an address stands for, or else its mailbox, such as a shared one."""
-    from hamgate.daemon.actions import people
-
-    address = people.checked_address(address)
-    return people.person_of(installation, address) or installation.policy.owner(address)
-
-
 def chat(
     words: Annotated[list[str] | None, typer.Argument(help="One command. Default: ask for them.")] = None,
     person: Annotated[
@@ -31,13 +23,14 @@ def chat(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Talk to the bot: list, release 2, why 3, block example.com, undo, help."""
+    """Talk to the bot, in your own words or with list, release 2, why 3, block example.com, undo, help."""
     from hamgate.daemon.bot.context import Speaker
     from hamgate.daemon.bot.conversation import converse
+    from hamgate.daemon.bot.recipients import named_by_admin
     from hamgate.daemon.bot.render import as_text
 
     installation = open_installation(config, existing=True)
-    owner = None if person is None else _owner(installation, person)
+    owner = None if person is None else named_by_admin(installation, person)
     speaker = Speaker(owner or "terminal", owner, admin=owner is None)
     for line in [" ".join(words)] if words else _lines(prompt=sys.stdin.isatty() and not json):
         installation.config.reload()
@@ -68,12 +61,13 @@ def digest(
 ) -> None:
     """Send the digests now, to those who have something new."""
     from hamgate.daemon.bot import digests
+    from hamgate.daemon.bot.recipients import named_by_admin
     from hamgate.daemon.bot.rescore import rescore_if_retrained
 
     installation = open_installation(config, existing=True)
     if not installation.settings.domains:
         fail(f"digests go only to your own domains; set `domains` in {installation.config.path}")
-    only = None if person is None else _owner(installation, person)
+    only = None if person is None else named_by_admin(installation, person)
     rescore_if_retrained(installation)
     if dry_run:
         return _preview(installation, only, json)

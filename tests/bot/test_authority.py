@@ -260,3 +260,22 @@ def test_an_answer_waits_for_the_next_hop(office, digest, hop, monkeypatch):
     for _ in range(2):
         service.step(office.installation)
     assert [message["Auto-Submitted"] for message in from_bot(hop, BOB)] == ["auto-generated", "auto-replied"]
+
+
+def test_a_leavers_token_and_link_do_not_become_the_successors(make_office):
+    office = make_office(web={"url": "https://mail.example.com"})
+    office.hold(to=EVE)
+    old = office.digest(EVE)
+    [token] = re.findall(r"/me/(\S+)", text_of(old))
+    office.daemon.configure(aliases={EVE: BOB})
+    office.installation.config.reload()
+    assert links.person_for(office.installation, token) is None
+    assert_harmless(office, letter("block example.org", EVE, answering=old), [BOB], sender=EVE)
+
+
+def test_a_login_proves_only_the_one_mailbox_of_that_name(make_office):
+    office = make_office(aliases={"scanner@example.com": BOB}, domains=["example.com", "example.info"])
+    for login in "scanner@example.com", "bob":
+        assert_harmless(office, letter("block example.org"), [BOB], login=login)
+    office.post(letter("block example.org"), login=BOB.upper())
+    assert office.installation.policy.entries(BOB) == {"example.org": "block"}

@@ -13,7 +13,7 @@ from hamgate.daemon.bot.understanding.references import JOINS, Reference, Situat
 from hamgate.daemon.bot.understanding.tokens import Token, is_polite
 
 _SHORTEST_DESCRIPTION = 3
-_MOST_UNKNOWN_TO_SPLIT = 4
+_MOST_UNKNOWN_TO_SPLIT, _LONGEST_CLAUSE = 4, 24
 _ANSWERS = ("no", "non", "nein")
 
 
@@ -89,6 +89,8 @@ def _identify(situation: Situation, token: Token, previous: Token | None) -> Tok
 
 
 def _read_clause(clause: Clause, polite: bool) -> list[Reading]:
+    if len(clause.parts) > _LONGEST_CLAUSE:
+        return [Reading(clause, Intent())]
     whole = Reading(clause, intent_of(clause, polite=polite))
     if whole.intent.certainty == Certainty.EXACT:
         return [whole]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from hamgate.daemon.bot.commands import MAX_TARGETS, Command
@@ -40,10 +40,15 @@ class Situation:
     ) -> None:
         """`focus` is the numbers that the last answer was about, and `pending` is what `yes` would do."""
         self.listed, self.focus, self.pending, self.site_wide = listed, tuple(focus), pending, site_wide
+        self.described_by = cache(self._described_by)
 
     @cached_property
     def _texts(self) -> list[str]:
         return [fold(f"{message.subject} {message.sender}") for message in self.listed]
+
+    @cached_property
+    def _all_texts(self) -> str:
+        return " ".join(self._texts)
 
     @property
     def everything(self) -> list[str]:
@@ -51,13 +56,15 @@ class Situation:
         held = [str(n) for n, message in enumerate(self.listed, 1) if message.is_held]
         return held or [str(n) for n in range(1, len(self.listed) + 1)]
 
-    def described_by(self, token: Token) -> list[str]:
+    def _described_by(self, token: Token) -> list[str]:
         """The numbers of the messages whose subject or sender has this word, or its translation."""
         if token.symbol == "<address>":
             wanted = re.compile(rf"(?<![\w-]){re.escape(token.text.lstrip('*@.'))}$")
             return [str(n) for n, one in enumerate(self.listed, 1) if wanted.search(one.sender.lower())]
         words = lexicon().topics[token.value] if token.symbol == "<topic>" else [token.text]
         stems = [re.escape(fold(word)) for word in words]
+        if token.symbol != "<topic>" and fold(token.text)[:-1] not in self._all_texts:
+            return []
         wanted = re.compile("|".join(rf"\b{s}\b" if len(s) < _STEM else rf"\b{s}?|{s}\b" for s in stems))
         return [str(n) for n, text in enumerate(self._texts, 1) if wanted.search(text)]
 
@@ -126,7 +133,7 @@ def _resolve_term(term: list[Token], situation: Situation, named_before: Sequenc
     if symbols == ["<all>", "<number>"]:  # "all six" is a count
         return situation.everything
     fits: list[list[str]] = []
-    for token in term:
+    for token in dict.fromkeys(term):
         if token.symbol in DESCRIPTIONS:
             fits.append(situation.described_by(token))
         elif token.symbol in NUMBERS:
