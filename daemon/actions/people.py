@@ -148,8 +148,6 @@ def hand_over(installation: Installation, leaver: str, successor: str) -> Handov
         raise HamgateError(f"{one_line(successor)} is not one person's mailbox at one of `domains`")
     if leaver == heir:
         raise HamgateError("the leaver and the successor are the same person")
-    if policy.owner(leaver) != heir:  # `aliases` may already lead the leaver's new mail to the successor.
-        leaver = policy.owner(leaver)
     catch_up(installation)
     mailboxes = store.people.mailboxes(leaver, alone=True)
     own = policy.entries(heir)

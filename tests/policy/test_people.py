@@ -180,3 +180,13 @@ def test_a_leavers_mail_and_lists_go_to_a_colleague(make_daemon, maps, hop, data
     assert [row.message for row in quarantine.search(site, owner=ANN)] == names[2:]
     assert quarantine.release(site, names[0], owner=EVE).to == hop.messages[0].to[0] == EVE
     assert site.store.history.get(names[0], owner=EVE)[0].outcome == "released"
+
+
+def test_a_handover_never_takes_the_mail_of_whoever_now_has_the_address(make_daemon):
+    daemon = make_daemon(people={"postfix": None})
+    site = daemon.installation
+    names = [arrive(site, spam(), to).id for to in (ANN, EVE)]
+    lists.set_entry(site, EVE, "a.example", "allow")
+    daemon.configure(aliases={ANN: EVE})
+    assert people.hand_over(site, ANN, BOB) == (1, 0, BOB)
+    assert [row.message for person in (BOB, EVE) for row in quarantine.search(site, owner=person)] == names
