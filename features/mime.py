@@ -12,7 +12,8 @@ from os.path import commonprefix
 from hamgate.features.headers import block_end, first, parameter, split_fields, unfold, without_comments
 from hamgate.features.part import MESSAGE_TYPES, Part, is_attachment
 
-MAX_PARTS = 256
+MAX_PARTS = 1000
+"""No more parts are read. A message that has so many gives the signal TOO_MANY_PARTS."""
 _MAX_PLAIN = 96_000
 _MAX_HTML = 512_000
 _MAX_BODIES = 768_000

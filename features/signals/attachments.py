@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from hamgate.features.files import PROGRAM_TYPES, File
 from hamgate.features.mail import Mail
+from hamgate.features.mime import MAX_PARTS
 from hamgate.features.signals.claims import is_ours
 from hamgate.features.signals.hosts import read_host
 from hamgate.features.signals.signal import Signal
@@ -19,6 +20,9 @@ SIGNALS = {
     "ATTACHED_PAGE": Signal(1.0, "An attachment is a web page"),
     "ATTACHED_ARCHIVE": Signal(1.0, "An attachment is an archive that is locked, unusual or has scripts"),
     "ATTACHMENT_DISGUISED": Signal(2.0, "The name of an attachment hides its real type"),
+    "TOO_MANY_PARTS": Signal(
+        12.0, "It has so many parts that the rest, and any attachment there, went unread"
+    ),
 }
 
 _MACROS = frozenset("docm dotm pptm xlam xlsm".split())
@@ -30,6 +34,8 @@ _PROJECT = 5  # A zip file with this many members may be someone's source code.
 
 
 def find(mail: Mail) -> Iterator[str]:
+    if len(mail.parts) >= MAX_PARTS:
+        yield "TOO_MANY_PARTS"
     if not mail.files:
         return
     in_project = sum(file.zipped for file in mail.files) >= _PROJECT

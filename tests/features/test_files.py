@@ -158,3 +158,10 @@ def test_damaged_files_never_raise_and_their_excerpts_read_the_same():
             content[chance.randrange(len(content))] = chance.randrange(256)
         raw = message(name, bytes(content))
         assert parse(excerpt(raw)).files == parse(raw).files
+
+
+@pytest.mark.parametrize(("padding", "signal"), [(300, "ATTACHED_PROGRAM"), (5000, "TOO_MANY_PARTS")])
+def test_empty_parts_do_not_hide_an_attachment(padding, signal):
+    program = b"--b\nContent-Type: application/octet-stream; name=a.iso\n\ndata\n--b--\n"
+    mail = parse(b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\n\n" * padding + program)
+    assert signal in signal_names(mail)
