@@ -5,6 +5,7 @@ before it is searched. Every place where the address may remain is reported.
 """
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class _Person:
     """Recognises one person's addresses, alone and within text or mail."""
 
     def __init__(self, installation: Installation, address: str) -> None:
-        self._owner_of = installation.policy.owner
+        self._owner_of: Callable[[str], str] = installation.policy.owner
         self.address, self.alias_of = self._owner_of(address), ""
         if self.address.rpartition("@")[0] != plain(address).rpartition("@")[0]:
             # This may be a leaver whose mail now goes to a successor, who must not be erased with them.

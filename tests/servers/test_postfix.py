@@ -5,6 +5,8 @@ from email import message_from_bytes
 
 import pytest
 
+from hamgate.daemon.admin.doctor import probe
+from hamgate.daemon.config.values import Endpoint
 from tests.support import dkim
 from tests.support.extremes import of_size
 from tests.support.messages import ham, spam
@@ -69,6 +71,13 @@ def test_mail_flows_and_signatures_survive_relay_and_release(postfix, make_filte
     assert postfix.submit(letter, "user@example.org") == 250
     for recipient in "local@example.org", "user@example.org":
         assert hop.wait_for(recipient).data.count(b"DKIM-Signature:") == 1
+
+    if mode == "--milter":
+        postfix.shell("postconf -e milter_macro_daemon_name=ORIGINATING; postfix reload")
+        assert (
+            probe.check(daemon.installation.config, Endpoint("127.0.0.1", postfix.port), None).level
+            == "problem"
+        )
 
 
 def _largest_that_postfix_takes(postfix):
@@ -194,6 +203,8 @@ def test_the_script_stops_and_changes_nothing_where_it_would_break_something(pos
     original = {file: file.read_text() for file in etc.glob("*.cf")}
     for mode, change, cause in (
         ("after-queue", "postconf -e content_filter=amavis:[127.0.0.1]:10024", "Remove content_filter"),
+        ("milter", "postconf -e milter_macro_daemon_name=ORIGINATING", "outgoing"),
+        ("milter", f"postconf -P {postfix.service}/milter_macro_daemon_name=ORIGINATING", "outgoing"),
         ("socket", "postconf -F cleanup/unix/chroot=y", "chroot"),
         ("milter", "postconf -e receive_override_options=no_milters", "Remove receive_override_options"),
         ("before-queue", "postconf -e smtpd_milters=unix:/run/opendkim.sock", "would see no message"),

@@ -15,6 +15,7 @@ from hamgate.daemon.actions import quarantine
 from hamgate.daemon.actions.health import Finding
 from hamgate.daemon.admin.doctor import postfix
 from hamgate.daemon.admin.setup.postfix_master import PROBE
+from hamgate.daemon.checks.client import is_within, parse_address
 from hamgate.daemon.config.loader import ConfigFile
 from hamgate.daemon.config.values import Endpoint
 from hamgate.daemon.core.errors import HamgateError
@@ -44,7 +45,7 @@ def check(config: ConfigFile, front: Endpoint | None, local: postfix.Postfix) ->
     try:
         reply = _send(server.host, server.port, config.settings.domains, token)
         with closing(installation.store):
-            _follow(installation, token, None if front else set(_QUEUE_ID.findall(reply)))
+            _follow(installation, server.host, token, None if front else set(_QUEUE_ID.findall(reply)))
     except smtplib.SMTPResponseException as error:
         said = error.smtp_error if isinstance(error.smtp_error, str) else error.smtp_error.decode("latin-1")
         text = f"{server} answered the probe with {error.smtp_code} {said}."
@@ -76,11 +77,18 @@ def _send(host: str, port: int, domains: tuple[str, ...], token: str) -> str:
         return expect_success(*client.data(_MESSAGE.format(**fields, date=formatdate())))
 
 
-def _follow(installation: Installation, token: str, queue_ids: set[str] | None) -> None:
+def _sends_outgoing(installation: Installation, host: str) -> bool:
+    """Whether the config says that this machine's mail is outgoing. It reaches itself from `host`."""
+    return is_within(parse_address(host), installation.settings.milter.outgoing_networks)
+
+
+def _follow(installation: Installation, host: str, token: str, queue_ids: set[str] | None) -> None:
     """Return once the probe is out, or raise the reason why not. Only a local Postfix's queue is known."""
     began = last_queued = time.monotonic()
     while time.monotonic() < began + SECONDS:
         event = next(iter(installation.store.history.search(subject=token, limit=1)), None)
+        if event and event.findings.outgoing and not _sends_outgoing(installation, host):
+            raise HamgateError("it counted as outgoing, so mail from outside is signed and not filtered")
         if event and event.outcome == "held":  # A release leaves by the same way as delivered mail.
             for held in installation.store.quarantine.find(event.id):
                 quarantine.release(installation, held.id, learn=False)

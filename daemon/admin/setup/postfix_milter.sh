@@ -7,6 +7,12 @@ case $milter in
       stop "Postfix runs in a chroot: make milter.listen a TCP port, or a socket under $queue";;
 esac
 
+# The milter signs, and does not filter, the mail of a service that calls itself ORIGINATING.
+names=$(get -hx milter_macro_daemon_name; for service in $fronts; do setting "$service" milter_macro_daemon_name; done)
+case $names in
+  *ORIGINATING*) stop "Mail from outside would count as outgoing: set milter_macro_daemon_name only for submission";;
+esac
+
 # The milter comes after the site's own, for sendmail and for every smtpd that runs milters.
 lacks_ours() { ! get -hx "$@" | grep -qF "$milter"; }
 conf -e "hamgate_milter = $milter"
