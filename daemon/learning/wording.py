@@ -25,11 +25,16 @@ def reason(result: "Refit") -> str:
             f"It flagged {traffic.flagged} of {traffic.ham} delivered messages, which may include spam."
         )
     if ours.ham or ours.spam:
+        if not result.trial.passed:
+            judgement = "That is worse."
+        elif ours.flagged <= theirs.flagged and ours.caught >= theirs.caught:
+            judgement = "That is no worse."
+        else:
+            judgement = "That is within the trial's limits."
         sentences.append(
-            f"On the {ours.ham} ham and {ours.spam} spam labels that are new, it does "
-            f"{'no worse' if result.trial.passed else 'worse'} than the model before: "
-            f"it flags {ours.flagged} against {theirs.flagged}, "
-            f"and catches {ours.caught} against {theirs.caught}."
+            f"Of the {ours.ham} ham and {ours.spam} spam labels that are new, it flags {ours.flagged} and "
+            f"catches {ours.caught}; the model before flags {theirs.flagged} and catches {theirs.caught}. "
+            f"{judgement}"
         )
     else:
         sentences.append("There are no new labels on which to compare it with the model before.")
