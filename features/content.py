@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from hamgate.features.decoding import decode_words, to_text, undo_transfer
 from hamgate.features.files import File, read_files
 from hamgate.features.headers import first
-from hamgate.features.markup import MAX_LINKS, read_html
+from hamgate.features.markup import MAX_LINKS, link_targets, read_html
 from hamgate.features.mime import read_parts
 from hamgate.features.part import MESSAGE_TYPES, Part
 
 MAX_TEXT = 32_000
 _MAX_ENCODED_PARTS = 16
 _URL = re.compile(r"""://[^\s<>"')\]]{1,300}""")
+_WWW = re.compile(r"(?<![\w./@-])www\.[\w.-]{3,250}", re.I)
 
 
 @dataclass(slots=True)
@@ -32,6 +33,7 @@ class Content:
     """Each target, with the text that is shown for it."""
     tags: list[str] = field(default_factory=list)
     """The names of the HTML tags, in order."""
+    has_picture: bool = False
     files: list[File] = field(default_factory=list)
 
     @property
@@ -73,10 +75,29 @@ def encoded_parts(message: Part) -> list[Part]:
     return read_parts(undo_transfer(message.body, message.encoding), limit=_MAX_ENCODED_PARTS)
 
 
+def every_link(parts: list[Part]) -> list[str]:
+    """All the links in the text parts, with bare `www.` names. Scoring reads only the first few."""
+    links = []
+    for part in parts:
+        text = _source(part)
+        if part.kind == "text/html":
+            links += link_targets(text)
+            text = read_html(text).text
+        links += ["http" + url for url in _URL.findall(text)] + [
+            "http://" + url for url in _WWW.findall(text)
+        ]
+    return links
+
+
+def _source(part: Part) -> str:
+    return to_text(undo_transfer(part.body, part.encoding), part.parameter("charset")).replace("\r", "")
+
+
 def _show(part: Part, content: Content) -> str:
-    text = to_text(undo_transfer(part.body, part.encoding), part.parameter("charset")).replace("\r", "")
+    text = _source(part)
     if part.kind == "text/html":
-        text, hidden, links, tags = read_html(text)
+        text, hidden, links, tags, has_picture = read_html(text)
+        content.has_picture |= has_picture
         content.hidden += hidden
         content.links += links
         content.tags += tags

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from hamgate.features.authentication import with_trusted_results
-from hamgate.features.content import read_content
+from hamgate.features.content import every_link, read_content
 from hamgate.features.context import NO_CONTEXT, Context
 from hamgate.features.decoding import decode_words
 from hamgate.features.domains import hosts_of, organisation_of, organisational_domain
@@ -76,6 +76,10 @@ class Mail:
     def excerpt(self) -> bytes:
         """The same as `excerpt` of the message's bytes, without parsing them again."""
         return excerpt_of(self.parts)
+
+    def every_link_host(self) -> tuple[str, ...]:
+        """`link_hosts` without its limit on links, for rules. It reads the text again."""
+        return tuple(dict.fromkeys([*self.link_hosts, *hosts_of(every_link(self.parts))]))
 
     def header(self, name: str) -> str:
         """The topmost field of that name, unfolded and decoded, or ""."""

@@ -40,6 +40,7 @@ _HIDING = [
 ]
 _NO_FONT = re.compile(r"font-size\s*+:\s*+(?:0(?>\.0*+)?+(?![\d.])|[01](?>\.\d++)?+p[xt])")
 _HREF = re.compile(r"""href\s*+=\s*+["']?\s*+([^"'\s>]*+)""", re.I)
+_SMALL_PICTURE = re.compile(r"""(?<![\w-])(?:width|height)\s*+[=:]\s*+["']?\d\d?(?![\d%])""", re.I)
 _LONG_NUMBER = re.compile(r"&#\d{8,}")
 
 
@@ -52,6 +53,8 @@ class Page(NamedTuple):
     links: list[tuple[str, str]]
     """Each target, with the text that is shown for it."""
     tags: list[str]
+    has_picture: bool
+    """Whether it has a picture that may be more than a logo or a tracking pixel."""
 
 
 def html_to_text(html: str) -> str:
@@ -72,7 +75,14 @@ def read_html(html: str) -> Page:
     shown[2::2] = texts
     lines = " ".join("".join(shown).split()).split("\0")
     text = _entities("\n".join(filter(None, map(str.strip, lines))))
-    return Page(text.strip(), hidden, links, tags)
+    pictures = (found for tag, found in zip(tags, attributes, strict=True) if tag == "img")
+    has_picture = "img" in tags and not all(map(_SMALL_PICTURE.search, pictures))
+    return Page(text.strip(), hidden, links, tags, has_picture)
+
+
+def link_targets(html: str) -> list[str]:
+    """The target of every link, however many there are."""
+    return _HREF.findall(html)
 
 
 def _entities(text: str) -> str:

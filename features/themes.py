@@ -20,7 +20,9 @@ THEMES = {
     "FORTUNE": """sum of, million usd, million united, million us, million dollars, million euros, million
         pounds, thousand dollars, states dollars, us$, usd$, $ million, your fund, the fund, this fund, these
         funds, huge amount, gold bars, gold dust""",
-    "WINDFALL": """beneficiary, beneficiaries, inheritance, next of kin, unclaimed, compensation, compensated,
+    "WINDFALL": """the beneficiary, sole beneficiary, as beneficiary, a beneficiary, fund beneficiary,
+        attn beneficiary, attention beneficiary, beneficiaries, inheritance, next of kin, unclaimed,
+        compensation, compensated,
         lottery, atm card, atm visa, atm master, consignment, trunk box, overdue payment, scam victims,
         scammed, your winning, donate the, donated to you, donation of, bank draft, abandoned fund""",
     "BEREAVED": """my late, late mr, late husband, late father, deceased, widow, who died, he died, orphanage,

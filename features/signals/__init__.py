@@ -44,6 +44,7 @@ _CANCELS: dict[str, frozenset[str]] = {
     **dict.fromkeys(["NAME_UNRELATED", "NAME_ONLY_ROLE"], _SIGNATURES),
     "DOMAIN_UNNAMED": _SIGNATURES | {"LINK_TO_AUTHOR", "NAME_UNRELATED"},
     # One fact counts once: a name that claims to be someone else's is unrelated to the address as well.
+    "OWN_DOMAIN_RELAYED": frozenset(["AUTH_UNALIGNED", "REPLY_TO_FREE_MAIL"]),
     **dict.fromkeys(["NAME_HAS_BRAND", "NAME_CLAIMS_DOMAIN"], frozenset(["NAME_UNRELATED"])),
     **dict.fromkeys(
         [*_DECISIVE, "BRAND_FORGED", "FROM_RANDOM"],

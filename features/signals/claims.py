@@ -12,6 +12,7 @@ from hamgate.features.names import Name
 _FAILURES = frozenset(["fail", "permerror"])
 _ON_BEHALF = frozenset(["via", "through", "uber"])
 _AUTOMATIC = re.compile(r"no.?reply|not.?reply|notif|calendar|invit")
+WEB_FORM = re.compile(r"^(?:apache|www|wordpress|website)|(?<!in)form|[ck]onta[ck]t")
 _ENDING = 1500
 _URL = re.compile(r"://\S++")
 _SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
@@ -82,6 +83,12 @@ def _sole_address(value: str) -> str:
 def is_from_list(mail: Mail) -> bool:
     """Whether a discussion list sent the message on. A list rewrites From, Reply-To and the envelope."""
     return "list-post" in mail.fields
+
+
+def is_program_address(address: str) -> bool:
+    """Whether the part before the @ is that of a web form or of automatic notices."""
+    local = address.partition("@")[0]
+    return bool(_AUTOMATIC.search(local) or WEB_FORM.search(local))
 
 
 def is_service(mail: Mail, name: Name) -> bool:

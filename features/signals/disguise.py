@@ -30,7 +30,7 @@ _SPLIT = re.compile(
 def find(mail: Mail) -> Iterator[str]:
     if mail.content.hidden > _PREVIEW and mail.content.hidden > len(mail.text):
         yield "HIDDEN_TEXT"
-    if len(mail.text) < _LEAST_TEXT and mail.content.links and "img" in mail.content.tags:
+    if len(mail.text) < _LEAST_TEXT and mail.content.links and mail.content.has_picture:
         yield "PICTURE_ONLY"
     letter = mail.text if len(mail.text) < _LONGEST_DEMAND and len(mail.content.links) < 4 else ""
     if ("BTC" in letter or "itcoin" in letter) and _WALLET.search(letter):

@@ -17,7 +17,7 @@ from hamgate.features.known import (
 Kind = Literal["private", "address", "shortener", "rented", "shared", "known", "cheap", "random", "unknown"]
 
 _CHEAP_ENDINGS = frozenset(
-    """autos beauty bid biz boats bond buzz cam cf cfd click club cyou fun ga gq hair icu lat loan lol makeup
+    """autos beauty bid boats bond buzz cam cf cfd click club cyou fun ga gq hair icu lat loan lol makeup
     ml mom monster online pics pw quest rest sbs site skin space stream tk top website win work xyz
     biz.id my.id web.id""".split()
 )

@@ -2,6 +2,7 @@
 
 Only the strongest finding is given, since they all tell of one fact. Each kind of fraud has innocent
 relatives, such as a namesake or a mailing list that returns our own post. Those get a weak signal or none.
+A name or a domain can match by chance, so either alone tags a message, and holds it only with more evidence.
 """
 
 import re
@@ -17,6 +18,7 @@ from hamgate.features.names import Name, is_affixed, read_name, words_of
 from hamgate.features.signals.claims import (
     is_from_list,
     is_ours,
+    is_program_address,
     is_service,
     is_unproved,
     organisations,
@@ -26,11 +28,11 @@ from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
     "OWN_DOMAIN_FORGED": Signal(6.0, "It claims to come from this site, but it came from outside, unproved"),
-    "OWN_DOMAIN_LOOKALIKE": Signal(6.0, "The sender's domain is made to look like this site's"),
+    "OWN_DOMAIN_LOOKALIKE": Signal(4.5, "The sender's domain is made to look like this site's"),
     "NAME_CLAIMS_US": Signal(
         6.0, "The sender's name shows an address of this site, but the sender is outside"
     ),
-    "PROTECTED_NAME": Signal(6.0, "It bears the name of someone at this site, but comes from outside"),
+    "PROTECTED_NAME": Signal(4.5, "It bears the name of someone at this site, but comes from outside"),
     "NAME_CLAIMS_DOMAIN": Signal(1.5, "The sender's name shows another domain than the address has"),
     "OWN_DOMAIN_RELAYED": Signal(
         1.0, "It claims to come from this site, by way of a list or another service"
@@ -64,7 +66,16 @@ def _own_domain(mail: Mail, name: Name) -> str:
     bulk = "list-unsubscribe" in mail.fields and mail.findings.domains and mail.findings.dmarc != "fail"
     vouched = any(is_well_known(organisational_domain(signer)) for signer in mail.findings.signers)
     relayed = is_from_list(mail) or bulk or (vouched and "sender" in mail.fields) or _is_calendar_reply(mail)
-    return "OWN_DOMAIN_RELAYED" if relayed else "OWN_DOMAIN_FORGED"
+    return "OWN_DOMAIN_RELAYED" if relayed or _is_web_form(mail, name) else "OWN_DOMAIN_FORGED"
+
+
+def _is_web_form(mail: Mail, name: Name) -> bool:
+    """A site's contact form often sends from a web host. It poses as nobody, and leads nowhere else."""
+    disowned = mail.findings.dmarc == "fail" and mail.findings.dmarc_policy != "none"
+    if disowned or mail.files or "reply-to" not in mail.fields or _is_protected(mail, name):
+        return False
+    leads_home = all(is_ours(mail, domain) for domain in mail.link_domains)
+    return leads_home and is_program_address(mail.from_address)
 
 
 def _our_lookalike(mail: Mail, name: Name) -> str:
@@ -124,7 +135,8 @@ def _protected(mail: Mail, name: Name) -> str:
     employer = not is_free_mail(mail.from_domain) and read_host(mail.from_domain).kind in ("known", "unknown")
     namesake = employer and name.fits(local) and not is_unproved(mail) and not _replies_elsewhere(mail)
     relayed = is_from_list(mail) or is_service(mail, name) or _is_calendar_reply(mail)
-    return "NAMESAKE" if namesake or relayed else "PROTECTED_NAME"
+    notice = employer and mail.authenticated and is_program_address(local) and not _replies_elsewhere(mail)
+    return "NAMESAKE" if namesake or relayed or notice else "PROTECTED_NAME"
 
 
 def _replies_elsewhere(mail: Mail) -> bool:

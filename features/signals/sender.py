@@ -9,7 +9,7 @@ from hamgate.features.headers import first
 from hamgate.features.known import is_free_mail, is_well_known
 from hamgate.features.mail import Mail
 from hamgate.features.names import read_name
-from hamgate.features.signals.claims import is_from_list, is_from_us, is_signed, names_its_domain
+from hamgate.features.signals.claims import WEB_FORM, is_from_list, is_from_us, is_signed, names_its_domain
 from hamgate.features.signals.hosts import looks_random, oddities, read_host
 from hamgate.features.signals.signal import Signal
 
@@ -44,7 +44,6 @@ _ADDRESS = re.compile(r"(?<![^\s<,\"])[^\s<>,\"@]++@[\w.-]++")
 _CRAMPED = re.compile(r"\w<")
 # A year of birth is no long number.
 _NUMBERED = re.compile(r"[a-z][._-]?(?!(?:19[4-9]|20[01])\d$)\d{3}|\d[a-z]++\d")
-_WEB_FORM = re.compile(r"^(?:apache|www|wordpress|website)|(?<!in)form|[ck]onta[ck]t")
 _ODD_NAME = re.compile(r"^[^@]*_[^@]*$|^[^\[]*\]|[!*#]|^[.,-]")
 
 
@@ -93,7 +92,7 @@ def _standing(mail: Mail, domain: str) -> Iterator[str]:
 def _reply_to(mail: Mail) -> Iterator[str]:
     if replies := _ADDRESS.findall(mail.fields["reply-to"][0].lower()):
         target = organisation_of(replies[-1])
-        is_form = _WEB_FORM.search(mail.from_address.partition("@")[0]) and not is_free_mail(mail.from_domain)
+        is_form = WEB_FORM.search(mail.from_address.partition("@")[0]) and not is_free_mail(mail.from_domain)
         if replies[-1] != mail.from_address and is_free_mail(target) and not is_form:
             yield "REPLY_TO_FREE_MAIL"
         elif mail.from_domain and target != mail.from_domain:

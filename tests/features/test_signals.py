@@ -233,3 +233,30 @@ PIECES = st.lists(
 def test_odd_fields_give_only_known_signals(one, other):
     fields = dict.fromkeys(["Reply_To", "DKIM_Signature", "To", "Date", "Sender"], other)
     assert found(**link(f"http://{one}", text=other), From=f"{other} <a@{one}>", **fields) <= set(SIGNALS)
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"), [('width="1" height="1"', False), ('width="600"', True), ("", True)]
+)
+def test_a_tracking_pixel_is_no_picture(size, expected):
+    body = f'<a href="https://shop.example/a">Your ticket</a><img src="https://shop.example/p" {size}>'
+    assert ("PICTURE_ONLY" in found(body)) is expected
+
+
+def test_the_sites_contact_form_is_no_forgery_unless_it_leads_elsewhere():
+    form = {"From": "noreply@example.org", "Reply_To": "jane@gmail.com", **UNPROVED}
+    assert found(**form) == {"OWN_DOMAIN_RELAYED"}
+    assert "OWN_DOMAIN_FORGED" in found(**form, **link("https://lure.example/login"))
+    assert "OWN_DOMAIN_FORGED" in found(**form | {"From": "Bob Stone <noreply@example.org>"})
+
+
+def test_a_services_notice_may_bear_a_protected_name_if_it_is_authenticated():
+    author = "Bob Stone <notifications@tasks.example>"
+    assert "NAMESAKE" in found(From=author, **checked(aligned=True))
+    assert "PROTECTED_NAME" in found(From=author, Reply_To="bob@gmail.com", **checked(aligned=True))
+
+
+def test_rules_see_every_link():
+    padding = '<a href="https://shop.example/">a</a>' * 100
+    raw = f'Content-Type: text/html\n\n{padding}<a href="https://late.example">b</a> www.bare.example/x'
+    assert parse(raw.encode()).every_link_host() == ("shop.example", "late.example", "www.bare.example")
