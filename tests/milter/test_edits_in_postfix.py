@@ -11,6 +11,7 @@ FIELDS = "X-Spam: first\nX-Other: 1\n\t2\nx-spam:\nX-Spam: b,\n c\nX-Hamgate: z\
 def test_fields_are_renamed_in_place_and_oddly_written_recipients_are_deleted(site):
     raw = spam("Offer\n folded", headers=FIELDS).replace(b"\r\n\r\n", b"\r\nX-Spam-Flag: last\r\n\r\n", 1)
     hop, odd = Hop(), ["Bob+x@Example.com", '"a b"@example.com', "eve@example.com (Eve)"]
+    odd.append("@a.example,@b.example:Roy@example.com")
     with Postfix(hop.port) as postfix:
         postfix.shell(f"postconf -e smtpd_milters=inet:127.0.0.1:{site.milter_port}")
         postfix.shell("postconf -e relay_domains=example.com,tagged.example")
@@ -22,4 +23,6 @@ def test_fields_are_renamed_in_place_and_oddly_written_recipients_are_deleted(si
     expected = expected.replace(b"X-Hamgate", b"X-Original-X-Hamgate").replace(b"Offer", b"[SPAM] Offer")
     received, _, rest = split_stamp(message.data)[1].partition(b"\r\nX-")
     assert (message.to, received[:9], b"X-" + rest) == (["tom@tagged.example"], b"Received:", expected)
-    assert {row.recipient for row in site.held()} == {*odd[:2], "eve@example.com"}
+    assert sorted(row.owner for row in site.held()) == [
+        f"{x}@example.com" for x in ("a b", "bob", "eve", "roy")
+    ]

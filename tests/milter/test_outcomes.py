@@ -75,12 +75,18 @@ def test_the_bot_takes_its_mail_and_the_others_keep_theirs(site, milter):
 def test_a_release_repeats_the_envelope_even_of_an_odd_address(site, milter):
     milter.connect(**LOCAL)
     milter.event(b"M", strings("<seller@example.net>", "ENVID=7"))
-    milter.event(b"R", strings("<Odd <odd>>", "NOTIFY=NEVER"), rcpt_addr="odd@example.com")
-    assert milter.content(raw := spam(), ["Odd <odd>"]) == Result(250)
+    milter.event(b"R", strings("<odd (Odd)>", "NOTIFY=NEVER"), rcpt_addr="odd@example.com")
+    assert milter.content(raw := spam(), ["odd (Odd)"]) == Result(250)
     site.run("quarantine", "release", site.held()[0].id)
     got = site.hop.wait_for("odd@example.com")
     assert (got.mail, got.rcpts) == (b"<seller@example.net> ENVID=7", [b"<odd@example.com> NOTIFY=NEVER"])
     assert split_stamp(got.data)[1] == raw
+
+
+def test_a_recipient_whom_postfix_could_not_delete_is_refused(milter):
+    odd = ["<bob@example.com>", "team: bob@example.com;", "bob@example.com,", '(")<bob@example.com>(")']
+    result = milter.send(ham(), ['"a<b"@example.com', *odd], **LOCAL)
+    assert (result.recipients, result.refused) == (['"a<b"@example.com'], dict.fromkeys(odd, 501))
 
 
 def test_the_history_has_each_recipients_outcome(site, milter):

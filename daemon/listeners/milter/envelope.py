@@ -5,7 +5,7 @@ a service marked ORIGINATING, the sendmail command, or an address in `milter.out
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from hamgate.daemon.checks.client import is_within, parse_address
@@ -16,7 +16,9 @@ from hamgate.daemon.listeners.milter.wire import ProtocolError, macro
 from hamgate.daemon.relay.wire import Path
 
 _CONNECT = re.compile(rb"([^\0]*+)\0(?:[46](..)([^\0]*+)\0|[LU])", re.DOTALL)
-_PLAIN_MAILBOX = re.compile(rb"<(?:[^\0-\x20\x7f()<>@\\]++@[^\0-\x20\x7f()<>@\\]++)?>")
+_SOURCE_ROUTE = re.compile(rb"(?<![^<])@[\w.,@\[\]-]*+:")
+_PLAIN_MAILBOX = re.compile(rb"<(?:[^\0-\x20\x7f()<>@\\,;:]++@[^\0-\x20\x7f()<>@\\,;:]++)?>")
+_ONE_MAILBOX = re.compile(rb'<?(?>[^<>()\[\]\\",;:]++|"(?>[^"\\]|\\.)*+"|\([\w .-]*+\)|\[[\w.:]*+\])*+>?')
 
 
 class SmtpClient(NamedTuple):
@@ -53,8 +55,25 @@ class Transaction:
         self._sender = _path(event, macro(macros, b"{mail_addr}"))
         self._login = _text(macro(macros, b"{auth_authen}"))
 
+    @property
+    def is_outgoing(self) -> bool:
+        return self.client.is_ours or bool(self._login)
+
     def add_recipient(self, event: bytes, macros: bytes) -> None:
         self.recipients.append((event.partition(b"\0")[0], _path(event, macro(macros, b"{rcpt_addr}"))))
+
+    def spellings(self, addresses: Container[str]) -> list[bytes]:
+        """Return what to delete so that these recipients, and no others, are taken off the message.
+
+        Postfix matches the address as it stored it, which is as typed but without any source route.
+        """
+        spelled = [
+            (spelling, path.address in addresses)
+            for typed, path in self.recipients
+            for spelling in (typed, _SOURCE_ROUTE.sub(b"", typed, count=1))
+        ]
+        kept = {spelling for spelling, is_taken in spelled if not is_taken}
+        return list(dict.fromkeys(spelling for spelling, _ in spelled if spelling not in kept))
 
     def envelope(self) -> Envelope:
         client = self.client
@@ -65,7 +84,7 @@ class Transaction:
             client_name=client.name,
             helo=client.helo,
             login=self._login,
-            outgoing=client.is_ours or bool(self._login),
+            outgoing=self.is_outgoing,
             queued=client.is_sendmail,
             received_hidden=True,
             mail_argument=self._sender.argument,
@@ -73,12 +92,17 @@ class Transaction:
         )
 
 
+def is_deletable(event: bytes) -> bool:
+    """Postfix accepts such recipients as <<bob@example.com>>, and then cannot find them to delete them."""
+    return bool(_ONE_MAILBOX.fullmatch(_SOURCE_ROUTE.sub(b"", event.partition(b"\0")[0], count=1)))
+
+
 def _text(value: bytes) -> str:
     return one_line(value.decode(errors="replace"))
 
 
 def _path(event: bytes, resolved: bytes) -> Path:
-    """A mail server accepts odd forms, such as <Bob <bob>>. For those, take the address that it resolved."""
+    """A mail server accepts odd forms, such as <bob (Bob)>. For those, take the address that it resolved."""
     mailbox, *parameters = event.rstrip(b"\0").split(b"\0")
     if not _PLAIN_MAILBOX.fullmatch(mailbox):
         mailbox = b"<%b>" % (resolved or mailbox.strip(b"<>"))

@@ -14,7 +14,7 @@ from hamgate.daemon.core.text import one_line
 from hamgate.daemon.listeners.clients import Clients
 from hamgate.daemon.listeners.faults import internal_fault
 from hamgate.daemon.listeners.milter import edits, wire
-from hamgate.daemon.listeners.milter.envelope import SmtpClient, Transaction
+from hamgate.daemon.listeners.milter.envelope import SmtpClient, Transaction, is_deletable
 from hamgate.daemon.listeners.milter.wire import ProtocolError
 from hamgate.daemon.listeners.upload import TOO_MANY_RECIPIENTS, Upload
 from hamgate.daemon.pipeline.pipeline import Pipeline
@@ -22,6 +22,7 @@ from hamgate.daemon.pipeline.pipeline import Pipeline
 log = logging.getLogger(__name__)
 
 _TOO_MANY_VERDICTS = f"552 5.3.4 The header has over {edits.MAX_RENAMED} verdict fields"
+_MAX_SENDMAIL_RECIPIENTS = 100_000
 _PASSED = Outcome("delivered", detail="left with the mail server")
 _QUICKACK = getattr(socket, "TCP_QUICKACK", None)
 
@@ -144,15 +145,7 @@ class MilterProtocol(asyncio.Protocol):
         if event == wire.RCPT:
             if not transaction:
                 raise ProtocolError("RCPT came before MAIL")
-            # Postfix loses a message from the sendmail command if a milter refuses one of its recipients.
-            most = (
-                wire.MAX_SENDMAIL_RECIPIENTS if transaction.client.is_sendmail else settings.limits.recipients
-            )
-            if len(transaction.recipients) >= most:
-                return wire.smtp_reply(TOO_MANY_RECIPIENTS)
-            transaction.add_recipient(data, macros)
-            self._progressed = self._clients.now
-            return wire.CONTINUE
+            return self._add_recipient(transaction, data, macros)
         if event in (wire.CONNECT, wire.MAIL, wire.ABORT, wire.NEXT_CLIENT):
             self._reset()
         if event == wire.MAIL:
@@ -168,6 +161,19 @@ class MilterProtocol(asyncio.Protocol):
         elif event not in (wire.ABORT, wire.DATA, wire.UNKNOWN):
             raise ProtocolError("a command is unknown")
         return b""
+
+    def _add_recipient(self, transaction: Transaction, event: bytes, macros: bytes) -> bytes:
+        """Postfix fails a whole message from the sendmail command if one of its recipients is refused."""
+        settings, is_sendmail = self._clients.settings, transaction.client.is_sendmail
+        if len(transaction.recipients) >= (
+            _MAX_SENDMAIL_RECIPIENTS if is_sendmail else settings.limits.recipients
+        ):
+            return wire.smtp_reply(TOO_MANY_RECIPIENTS)
+        if not (is_deletable(event) or transaction.is_outgoing or settings.shadow):
+            return wire.smtp_reply("501 5.1.3 Syntax: RCPT TO:<address>")
+        transaction.add_recipient(event, macros)
+        self._progressed = self._clients.now
+        return wire.CONTINUE
 
     def _reset(self) -> None:
         if self._transaction:
@@ -206,7 +212,7 @@ class MilterProtocol(asyncio.Protocol):
             answer = wire.smtp_reply(failure.reply) if failure else wire.DISCARD
         else:
             assert self._terms
-            taken = dict.fromkeys(given for given, path in transaction.recipients if path.address in outcomes)
+            taken = transaction.spellings(outcomes)
             changes = edits.header_edits(raw, deliveries[0], self._terms.space)
             answer = b"".join([*(wire.packet(b"-", given) for given in taken), *changes, wire.CONTINUE])
         if self._transport.is_closing():
