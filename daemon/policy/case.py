@@ -70,7 +70,7 @@ READERS: dict[str, Reader] = {
     "display_name": (lambda case: [case.mail.from_name], NAME),
     "subject": (lambda case: {case.mail.subject, case.mail.own_subject}, TEXT),
     "text": (lambda case: [case.mail.text], TEXT),
-    "link_domain": (lambda case: case.mail.link_hosts, DOMAIN),
+    "link_domain": (lambda case: case.mail.every_link_host(), DOMAIN),
     # Windows drops dots and spaces from the end of a name.
     "attachment": (lambda case: [file.name.rstrip(". ") for file in case.mail.files], NAME),
     "attachment_type": (lambda case: [kind for file in case.mail.files for kind in _types(file)], NAME),

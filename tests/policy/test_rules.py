@@ -136,6 +136,8 @@ def test_mail_that_nobody_can_be_told_of_is_tagged_unless_it_is_dangerous():
         ("sender: '*@bü*'", ham(author="a@xn--bcher-kva.example"), True),
         ("sender: '*@example.org'", ham(author="a@mail.example.org"), False),
         ("sender: 'mail?.example.org'", ham(author="a@mail2.example.org"), True),
+        ("link_domain: lure.example", ham(body="Look at WWW.lure.example/x"), True),
+        ("link_domain: lure.example", ham(body="http://a.example/\n" * 60 + "http://lure.example/"), True),
         ("header: 'X-A: *'", ham(), False),
         ("header: {X-A: '1', X-B: '2'}", ham(headers="X-A: 1\nX-B: 3\n"), False),
         ("attachment: '*.exe'", with_file("a.EXE. "), True),
