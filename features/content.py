@@ -17,7 +17,7 @@ from hamgate.features.part import MESSAGE_TYPES, Part
 MAX_TEXT = 32_000
 _MAX_ENCODED_PARTS = 16
 _URL = re.compile(r"""://[^\s<>"')\]]{1,300}""")
-_WWW = re.compile(r"(?<![\w./@-])www\.[\w.-]{3,250}", re.I)
+_WWW = re.compile(r"www\.(?<![\w./@-]www\.)[\w.-]{3,250}")  # A leading literal makes the search fast.
 
 
 @dataclass(slots=True)
@@ -75,18 +75,20 @@ def encoded_parts(message: Part) -> list[Part]:
     return read_parts(undo_transfer(message.body, message.encoding), limit=_MAX_ENCODED_PARTS)
 
 
-def every_link(parts: list[Part]) -> list[str]:
-    """All the links in the text parts, with bare `www.` names. Scoring reads only the first few."""
-    links = []
+def every_link(parts: list[Part], text: str) -> list[str]:
+    """All the links, with bare `www.` names. `text` is the visible text. Scoring reads only the first few."""
+    links, texts = [], [text]
     for part in parts:
-        text = _source(part)
         if part.kind == "text/html":
-            links += link_targets(text)
-            text = read_html(text).text
-        links += ["http" + url for url in _URL.findall(text)] + [
-            "http://" + url for url in _WWW.findall(text)
-        ]
-    return links
+            links += link_targets(_source(part))
+        elif part.body and (part.parent or len(text) == MAX_TEXT):
+            texts.append(_source(part))
+    written = "\n".join(texts).lower()
+    return [
+        *links,
+        *("http" + url for url in _URL.findall(written)),
+        *("http://" + name for name in _WWW.findall(written)),
+    ]
 
 
 def _source(part: Part) -> str:

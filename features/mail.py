@@ -79,7 +79,7 @@ class Mail:
 
     def every_link_host(self) -> tuple[str, ...]:
         """`link_hosts` without its limit on links, for rules. It reads the text again."""
-        return tuple(dict.fromkeys([*self.link_hosts, *hosts_of(every_link(self.parts))]))
+        return tuple(dict.fromkeys([*self.link_hosts, *hosts_of(every_link(self.parts, self.text))]))
 
     def header(self, name: str) -> str:
         """The topmost field of that name, unfolded and decoded, or ""."""
