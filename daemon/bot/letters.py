@@ -13,13 +13,14 @@ from hamgate.daemon.actions.preferences import language_of
 from hamgate.daemon.bot import compose, recipients
 from hamgate.daemon.bot.authority import Author, author_of, is_automatic
 from hamgate.daemon.bot.body import read_body
-from hamgate.daemon.bot.commands import Command, pack
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, MAX_COMMANDS, Command, pack
 from hamgate.daemon.bot.context import Speaker
 from hamgate.daemon.bot.conversation import answer, situation_of
 from hamgate.daemon.bot.questions import HELP, as_typed
-from hamgate.daemon.bot.quoting import own_words
+from hamgate.daemon.bot.quoting import between_quotes, own_words
 from hamgate.daemon.bot.reply import Reply, Section
 from hamgate.daemon.bot.reports import read_report
+from hamgate.daemon.bot.understanding.references import Situation
 from hamgate.daemon.bot.understanding.requests import understand
 from hamgate.daemon.config.bot import at_domain
 from hamgate.daemon.core.addresses import domain_of, plain
@@ -97,8 +98,13 @@ def _page_answered(
 
 def _commands(installation: Installation, letter: Letter, mail: Mail, page: Page | None) -> list[Command]:
     """The subject counts only on a fresh message, since that of a reply or a forward is someone else's."""
-    situation = situation_of(installation, page)
-    commands = understand(own_words(read_body(letter.raw)), situation)
+    situation, body = situation_of(installation, page), read_body(letter.raw)
+    commands = understand(own_words(body), situation) or [
+        command._replace(ask=True)
+        for number, line in between_quotes(body)[:MAX_COMMANDS]
+        for command in understand(line[:200], Situation(situation.listed, focus=[number]))
+        if command.verb in ABOUT_MESSAGES | ABOUT_SENDERS
+    ]
     is_reply = "in-reply-to" in mail.fields or "references" in mail.fields or compose.reference_in(mail)
     if commands or is_reply or re.match(r"\W*\w+ ?:", mail.subject):
         return commands

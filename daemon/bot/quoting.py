@@ -18,10 +18,12 @@ _LONGEST_GREETING = 3
 _CLEARSIGNED = re.compile(r"(?s)\s*+-{5}BEGIN PGP SIGNED MESSAGE-{5}.*?\n\r?\n")  # RFC 9580 section 7
 # Some phones lose the line breaks before their signature and before the quoted header.
 _GLUED = re.compile(
-    r"(?<=\S) ?(?=Sent from |Von meinem |Envoyé d(?:e|epuis) m|Enviado desde |Get Outlook for )"
+    r"(?<=\d)(?=[A-ZÉ][a-z])|(?<=\S) ?(?=Sent from |Von meine[mr]|Envoyé d(?:e|epuis) m|Enviado desde |"
+    r"Get Outlook for )"
     r"|(?<![-\n])(?=-{5,}+ ?\w[^-\n]{3,40}+-{5})|(?<=\w -{8})(?=\w)"
 )
 _QUOTED = re.compile(r"[>|]")
+_QUOTED_ITEM = re.compile(r">++ ?\[(\d{1,4})\] ")
 _END = re.compile(
     r"(?i)(?:--|[-_=*\u2014 ]{5,})$"  # a signature, or a rule
     r"|[-_=*]{2,} ?\w[^-_=*]{3,60}+[-_=*]{2,}$"  # -----Original Message-----, in any language
@@ -29,7 +31,7 @@ _END = re.compile(
     # From in any other language, which a command with a colon must not be taken for
     r"|(?!allow|block|un|find|whitelist|blacklist|rule|name|if|sender|recipient)"
     r"[^\s:]{1,15}\s?:.{0,200}(?:@|mail filter)"
-    r"|begin forwarded message|sent from |get outlook for |von meinem .*gesendet|gesendet von meinem "
+    r"|begin forwarded message|sent from |get outlook for |von meine.*gesendet|gesendet von meinem "
     r"|envoyé d(?:e|epuis) m|enviado desde "
     r"|\[\d+\](?:\s|$)"  # one of our numbered lines
 )
@@ -72,6 +74,21 @@ def from_text(text: str) -> str:
     if len(above.split()) > _LONGEST_GREETING or below[:1] != [""] or not re.fullmatch(r"\D*,|", above):
         return above
     return f"{above}\n\n{_above_attribution(below)}".strip()
+
+
+def between_quotes(body: Body) -> list[tuple[str, str]]:
+    """Each unquoted line that follows a quoted item of a list, with that item's number.
+
+    It may be a stranger's subject that was wrapped badly, so it is good only for a question.
+    """
+    found, number = [], ""
+    for line in map(str.strip, body.texts.get("text/plain", "").splitlines()):
+        if item := _QUOTED_ITEM.match(line):
+            number = item[1]
+        elif number and line and not _QUOTED.match(line):
+            found.append((number, line))
+            number = ""
+    return found
 
 
 def _above_attribution(lines: list[str]) -> str:

@@ -279,3 +279,11 @@ def test_a_login_proves_only_the_one_mailbox_of_that_name(make_office):
         assert_harmless(office, letter("block example.org"), [BOB], login=login)
     office.post(letter("block example.org"), login=BOB.upper())
     assert office.installation.policy.entries(BOB) == {"example.org": "block"}
+
+
+def test_a_request_between_quoted_lines_is_only_asked_about(office, digest):
+    body = "> [1] “Secret plans”\n>     seller@example.net\nrelease this one\n> Reply in your own words"
+    [question] = office.post(letter(body, **{"In-Reply-To": digest["Message-ID"]}))
+    assert office.subjects() == ["Secret plans"]
+    office.reply(question, "yes")
+    assert office.subjects() == []

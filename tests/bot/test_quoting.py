@@ -42,6 +42,7 @@ PLAIN = {
     "Thunderbird, below": "On 1/4/27 08:00, Mail filter wrote:\n>OLD\n\nOWN\n\n-- \nundo",
     "Samsung": f"OWNSent from my Galaxy\n-------- Original message --------From: {ME} Subject: Held OLD",
     "Samsung, no signature": f"OWN-------- Ursprüngliche Nachricht --------Von: {ME} Betreff: Held OLD",
+    "Samsung in German": f"OWNVon meinem/meiner Galaxy gesendet\n-------- Nachricht --------Von: {ME} OLD",
     "below, Polish": "W dniu 4.01.2027 o 08:00, Mail filter pisze:\n>OLD\n\nOWN",
     "below, Russian": "04.01.2027 08:00, Mail filter пишет:\n>OLD\n\nOWN",
     "below, Finnish": "Mail filter kirjoitti 4.1.2027 klo 8.00:\n>OLD\n\nOWN",
