@@ -170,17 +170,16 @@ def _spread_doubt(readings: Sequence[Reading], polite: bool) -> None:
     for index, reading in enumerate(readings):
         masked, join = reading.clause.masked, reading.clause.join
         negated = negated and join in ("<and>", "<or>")
-        hedged |= "<hedge>" in masked and reading.verb not in READ_ONLY | {"yes"}
+        hedged |= "<hedge>" in masked and reading.verb != "yes"
         reading.in_doubt |= hedged or negated or join == "<or>"
         if "<hedge>" in masked[:2] or join == "<or>" or "<except>" in masked:
             for other in readings[:index]:
                 other.in_doubt = True
+        negated |= "<not>" in masked
         if "<not>" in masked and reading.verb not in READ_ONLY:
-            negated = True
             is_answer = len(masked) == 1 and reading.clause.tokens[0].text in _ANSWERS
-            hedged |= not (
-                reading.clause.phrases or reading.unknown_words or is_answer
-            )  # "Do not, ever, ..."
+            has_object = reading.clause.phrases or reading.unknown_words
+            hedged |= not has_object and not is_answer  # "Do not, ever, release 2"
     if is_question and readings[-1].verb not in READ_ONLY:
         for reading in readings:
             reading.in_doubt = True
