@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from hamgate.features import FEATURE_VERSION
 from hamgate.features.signals import SIGNALS
 from hamgate.models.columns import NAMED, SIGNAL_NAMES, WIDTHS, Weights
-from hamgate.models.memory import BINS, LabelMemory
+from hamgate.models.memory import WIDTH, LabelMemory
 from hamgate.models.site import SiteWeights
 
 _MAGIC = b"hamgate1"
@@ -100,7 +100,7 @@ def _read_arrays(header: dict[str, Any], data: bytes | mmap.mmap, offset: int) -
     site = None
     if limits := header.get("site"):
         site = SiteWeights(_with_our_signals(take("<f4", width), names, {}), *limits)
-    signatures = take("<u2", (BINS + 1) * len(scopes)).reshape(BINS + 1, len(scopes))
+    signatures = take("<u2", WIDTH * len(scopes)).reshape(WIDTH, len(scopes))
     memory = LabelMemory(scopes, labels, take("?", len(scopes)), signatures)
     return Saved(header["features"], weights, header["meta"], site, memory)
 

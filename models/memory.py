@@ -23,6 +23,8 @@ Signature = NDArray[np.uint16]
 SITE = ""
 """The scope of labels that act for everyone. Any other scope is a person's address."""
 BINS = 64
+WIDTH = BINS + 2
+"""The length of a signature. Its last two places are the origin."""
 MAX_SITE_LABELS, MAX_OWN_LABELS, MAX_LABELS = 2000, 500, 20_000
 
 _BIN_STARTS = np.arange(SLOTS, 2 * SLOTS, SLOTS // BINS, dtype=np.uint32)
@@ -46,10 +48,10 @@ class Remembered(NamedTuple):
 
 def signature(row: Row) -> Signature:
     """The lowest text gram in each bin, then the origin. A row without grams must not be given."""
-    found = np.empty(BINS + 1, np.uint16)
+    found = np.empty(WIDTH, np.uint16)
     found[:BINS] = row.slots.take(row.slots.searchsorted(_BIN_STARTS), mode="clip")
     origin = [row.author, *sorted([_WARNINGS[column] for column in row.signals if column in _WARNINGS])]
-    found[BINS] = zlib.crc32(" ".join(origin).encode(errors="replace")) & 0xFFFF
+    found[BINS:] = divmod(zlib.crc32(" ".join(origin).encode(errors="replace")), 1 << 16)
     return found
 
 
@@ -67,7 +69,7 @@ class LabelMemory:
     def of(cls, entries: Iterable[Remembered] = ()) -> Self:
         """The newest of the entries that fit."""
         ordered = sorted(entries, key=lambda entry: (entry.scope, entry.label))
-        columns = np.array([entry.signature for entry in ordered], np.uint16).reshape(-1, BINS + 1)
+        columns = np.array([entry.signature for entry in ordered], np.uint16).reshape(-1, WIDTH)
         labels = np.array([entry.label for entry in ordered], np.int64)
         spam = np.array([entry.spam for entry in ordered], bool)
         return cls([entry.scope for entry in ordered], labels, spam, columns.T.copy())._bounded()
@@ -87,7 +89,7 @@ class LabelMemory:
         [near] = (alike >= _SAME_AUTHOR).nonzero()
         if len(near):
             by_text = (alike[near] >= _ANY_AUTHOR) & (len(row.slots) - row.split >= _SHORT_TEXT)
-            by_author = equal[BINS, near] & (bool(row.author) | (alike[near] == BINS) | by_text)
+            by_author = equal[BINS:, near].all(0) & (bool(row.author) | (alike[near] == BINS) | by_text)
             near = near[by_author | by_text & self.spam[span][near]]
         return np.asarray(near + span.start)
 
@@ -97,6 +99,19 @@ class LabelMemory:
         if span.start == span.stop or not len(found := self.copies(row, span)):
             return None
         return self.labels.item(found[-1]), self.spam.item(found[-1])
+
+    def vouching(self, row: Row, scope: str) -> int | None:
+        """The newest label by which this author is known to set off the same signals in good mail.
+
+        It takes two ham labels, in this scope or from different people, and no spam label.
+        """
+        if not row.author:
+            return None
+        [same] = (self.signatures[BINS:] == signature(row)[BINS:, None]).all(0).nonzero()
+        scopes = [self.scopes[place] for place in same.tolist()]
+        if self.spam[same].any() or (scopes.count(scope) < 2 and len(set(scopes)) < 2):
+            return None
+        return int(self.labels[same].max())
 
     def voters(self, row: Row) -> dict[str, bool]:
         """What each person, and SITE, last called a copy of this message. True is spam."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from hamgate.features import Mail
 from hamgate.models import reasons
-from hamgate.models.columns import SPAMBASE_MODEL, WIDTHS, Row, Weights, encode, log_odds
+from hamgate.models.columns import DECISIVE_COLUMNS, SPAMBASE_MODEL, WIDTHS, Row, Weights, encode, log_odds
 from hamgate.models.file import ModelError, Saved, pack, unpack
 from hamgate.models.memory import SITE, LabelMemory
 from hamgate.models.reasons import MAX_LOG_ODDS, Reason, Summary
@@ -143,10 +143,15 @@ class Model:
         return Evaluation(total, weights, adjustments)
 
     def _label_reason(self, row: Row, total: float, scope: str) -> Reason | None:
-        if not (found := self.memory.recall(row, scope)):
-            return None
-        label, spam = found
-        move = max(JUST_TAGGED - total, 0.0) if spam else min(CLEARLY_GOOD - total, 0.0)
+        label: int | None = None
+        move = 0.0
+        if found := self.memory.recall(row, scope):
+            label, spam = found
+            move = max(JUST_TAGGED - total, 0.0) if spam else min(CLEARLY_GOOD - total, 0.0)
+        elif not DECISIVE_COLUMNS.isdisjoint(row.signals) and (label := self.memory.vouching(row, scope)):
+            # The author is excused those signals, and the rest of the message is judged as usual.
+            plain = row._replace(signals=[column for column in row.signals if column not in DECISIVE_COLUMNS])
+            move = min(self.evaluate(plain).total - total, 0.0)
         return reasons.named("OWN_LABEL" if scope else "SITE_LABEL", move, label) if move else None
 
     def explain(self, mail: Mail, limit: int = 10, owner: str = "") -> list[Reason]:

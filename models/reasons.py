@@ -50,8 +50,8 @@ Summary = tuple[tuple[str, float], ...]
 _DESCRIPTIONS = {
     "GTUBE": "The standard test string for spam filters",
     "CONTENT": "The wording, and all other evidence",
-    "OWN_LABEL": "The recipient labelled a message that is nearly the same",
-    "SITE_LABEL": "An admin or several people labelled a message that is nearly the same",
+    "OWN_LABEL": "The recipient labelled mail like this",
+    "SITE_LABEL": "An admin or several people labelled mail like this",
     "WEAK_LIKENESS": "It is not enough like the site's spam to be held",
     **{reason.name: reason.description for reason in _NAMED},
 }

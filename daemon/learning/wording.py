@@ -16,7 +16,9 @@ ADVICE = {
 
 
 def reason(result: "Refit") -> str:
-    labels, traffic, ours, theirs, _ = result.trial
+    from hamgate.models.training.trial import MOST_CATCH_LOST, does_worse  # This imports scikit-learn.
+
+    labels, traffic, ours, theirs, lost, _ = result.trial
     sentences = [f"In cross-validation it caught {labels.caught} of {labels.spam} spam."]
     if labels.ham:
         sentences.append(f"It flagged {labels.flagged} of {labels.ham} labelled ham.")
@@ -25,7 +27,7 @@ def reason(result: "Refit") -> str:
             f"It flagged {traffic.flagged} of {traffic.ham} delivered messages, which may include spam."
         )
     if ours.ham or ours.spam:
-        if not result.trial.passed:
+        if does_worse(ours, theirs):
             judgement = "That is worse."
         elif ours.flagged <= theirs.flagged and ours.caught >= theirs.caught:
             judgement = "That is no worse."
@@ -38,6 +40,8 @@ def reason(result: "Refit") -> str:
         )
     else:
         sentences.append("There are no new labels on which to compare it with the model before.")
+    if lost > MOST_CATCH_LOST:
+        sentences.append(f"Of the older spam it catches {lost:.0%} less than the model before did.")
     if result.set_aside:
         sentences.append(f"{result.set_aside} labels have no support, and act only for their reporters.")
     return " ".join(sentences)

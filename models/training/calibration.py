@@ -8,7 +8,7 @@ background, and the weakest of the spam. The less a site knows of its good mail,
 import numpy as np
 
 from hamgate.models import guard
-from hamgate.models.columns import Vector, Weights, block_sums
+from hamgate.models.columns import Mask, Vector, Weights, block_sums
 from hamgate.models.thresholds import TAG_LOG_ODDS
 from hamgate.models.training.evidence import Evidence, Kind
 
@@ -23,7 +23,7 @@ _PRESUMED_WORTH = 0.45  # Of a label. Presumed ham lacks the good mail that look
 _TRUSTED, _TAIL, _LONGEST_TAIL = 0.96, 2.3, 5.0
 _NARROW = (1.0, 3.0)  # The distances, in log odds, at which ham begins to be narrow and is wholly so.
 _NARROW_HEADROOM, _NARROW_RELIEF = 0.4, 0.85
-_HEADROOM_BY_SPAM = (100, 700), (0.0, 1.0)  # The more kinds of spam, the more good mail resembles one.
+_HEADROOM_BY_SPAM = (150, 1000), (0.0, 1.6)  # The more kinds of spam, the more good mail resembles one.
 _FAIR_SAMPLE = 500
 _GAP_TAKEN, _SMALL_GAP = 0.7, 1.5  # The threshold takes all of a small gap, and this share of a wide one.
 _FEW_SPAM = 15  # This many spam labels raise the threshold by 0.5 in log odds, and more raise it less.
@@ -36,16 +36,21 @@ def known_ham(evidence: Evidence, weight: Vector) -> int:
     return int(np.sum(kept == Kind.HAM) + _PRESUMED_WORTH * np.sum(kept == Kind.PRESUMED))
 
 
+def _guarded_ham(evidence: Evidence, weight: Vector) -> Mask:
+    """The believed ham labels that a threshold can help. The memory has those with a decisive signal."""
+    return np.asarray(evidence.of(Kind.HAM) & (weight == 1) & ~evidence.decided)
+
+
 def threshold(evidence: Evidence, weight: Vector, scores: Vector) -> float:
     """The score, on the scale of the fit, from which mail is to be tagged."""
-    ham, presumed = evidence.of(Kind.HAM) & (weight == 1), evidence.of(Kind.PRESUMED)
+    ham, presumed = _guarded_ham(evidence, weight), evidence.of(Kind.PRESUMED)
     spam, public = scores[evidence.spam], scores[evidence.of(Kind.BACKGROUND)]
     known = known_ham(evidence, weight)
     given_up, headroom = (np.interp(known, _KNOWN_HAM, values) for values in (_SPAM_GIVEN_UP, _HEADROOM))
     site = np.concatenate([scores[ham], _without_spam(scores[presumed & (weight > 0)])])
     # A site's ham is narrow if all of it lies far below the background, which then is the only thing that
     # holds the fit back. In a fair sample of the traffic, that at least means that the site's ham is safe.
-    distance = np.quantile(public, 0.99) - np.quantile(site, 0.99) if len(public) else 0.0
+    distance = np.quantile(public, 0.99) - np.quantile(site, 0.99) if len(public) and len(site) else 0.0
     narrowness = np.interp(distance, _NARROW, (0, 1))
     if presumed.sum() >= _FAIR_SAMPLE:
         given_up *= 1 - _NARROW_RELIEF * narrowness
@@ -76,7 +81,7 @@ def margin(evidence: Evidence, weight: Vector, scores: Vector, starter: Vector) 
     That is as far as it falls for the usual unfamiliar mail, unless the starter's own mistakes on the site's
     good mail would then be more than the guard allows.
     """
-    public, ham = evidence.of(Kind.BACKGROUND), evidence.of(Kind.HAM) & (weight == 1)
+    public, ham = evidence.of(Kind.BACKGROUND), _guarded_ham(evidence, weight)
     usual = float(np.median(starter[public] - scores[public])) if public.any() else 0.0
     at_stake = np.where(np.maximum(starter, scores)[ham] >= TAG_LOG_ODDS, scores[ham], -np.inf)
     allowed = TAG_LOG_ODDS - guard.lowest_threshold(at_stake, scores[:0]) - _CLEARANCE

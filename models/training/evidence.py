@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamgate.models.background import Background
-from hamgate.models.columns import Indices, Mask, Row
+from hamgate.models.columns import DECISIVE_COLUMNS, Indices, Mask, Row
 from hamgate.models.memory import LabelMemory, Remembered, agreed, signature
 from hamgate.models.sample import Example
 
@@ -37,7 +37,7 @@ class Evidence(NamedTuple):
     rows: list[Row]
     kind: NDArray[np.int_]
     fold: Indices
-    """A stretch of time in each kind, or whole sources of the background, so few campaigns span two folds."""
+    """A stretch of time, so that few campaigns span two folds, or whole sources of the background."""
     lone_reporter: NDArray[np.str_]
     """The person on whose word alone a label rests, or ""."""
     fitted: Mask
@@ -51,6 +51,8 @@ class Evidence(NamedTuple):
         kind, fold = np.array(kinds, int), np.zeros(len(kinds), np.intp)
         for members in (kind == each for each in Kind):
             fold[members] = np.arange(members.sum()) * FOLDS // max(members.sum(), 1)
+        # Rescues come in runs of one kind. They must teach each other, or they would set the threshold.
+        fold[kind == Kind.HAM] = np.arange(np.sum(kind == Kind.HAM)) % FOLDS
         fold[kind == Kind.BACKGROUND] = np.unique(background.sources, return_inverse=True)[1] % FOLDS
         site, public = [*labels, *presumed], addressed(background.rows, [x for x in labels if x.spam])
         reporters = np.array([x.reporter for x in site] + [""] * len(public))
@@ -60,6 +62,11 @@ class Evidence(NamedTuple):
     @property
     def spam(self) -> Mask:
         return self.of(Kind.SPAM)
+
+    @property
+    def decided(self) -> Mask:
+        """Whether a decisive signal flags the message, whatever a refit makes of it."""
+        return np.array([not DECISIVE_COLUMNS.isdisjoint(row.signals) for row in self.rows])
 
     def of(self, *kinds: Kind) -> Mask:
         return np.isin(self.kind, kinds)

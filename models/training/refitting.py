@@ -68,9 +68,9 @@ def refit(
         )
     model, scores = _calibrated(starter, weights, evidence, weight, scores, by_starter)
     memory = LabelMemory.of([*own_labels(labels), *_still_misjudged(model, settled)])
-    return Refit(
-        replace(model, memory=memory), try_out(evidence, weight, scores, live), len(chosen) - len(believed)
-    )
+    trial = try_out(evidence, weight, scores, live)
+    model.meta["caught"] = trial.labels.caught / trial.labels.spam
+    return Refit(replace(model, memory=memory), trial, len(chosen) - len(believed))
 
 
 def _lack(labels: Sequence[Example], presumed: Sequence[Example]) -> Lack | None:

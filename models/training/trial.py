@@ -17,6 +17,8 @@ from hamgate.models.training.evidence import Evidence, Kind
 
 MOST_HAM_FLAGGED = 0.005
 """The share of the good mail that a candidate may flag beyond what the live model flags."""
+MOST_CATCH_LOST = 0.15
+"""By how much a candidate's share of the older spam may fall below the live model's in its own trial."""
 _HAM_COST = 3
 
 
@@ -55,11 +57,13 @@ class Trial(NamedTuple):
     candidate: Tally
     live: Tally
     """The two models on the labels that are new to the live one."""
+    catch_lost: float
+    """The fall in the share that is caught of the spam that the live model has learned."""
     held_out: HeldOut
 
     @property
     def passed(self) -> bool:
-        return not does_worse(self.candidate, self.live)
+        return self.catch_lost <= MOST_CATCH_LOST and not does_worse(self.candidate, self.live)
 
 
 def try_out(evidence: Evidence, weight: Vector, scores: Vector, live: Model) -> Trial:
@@ -70,11 +74,13 @@ def try_out(evidence: Evidence, weight: Vector, scores: Vector, live: Model) -> 
     theirs = np.zeros(len(scores))
     theirs[unseen] = [live.evaluate(evidence.rows[place]).total for place in np.flatnonzero(unseen)]
     compared = unseen & labelled
+    older = scores[spam & evidence.fitted] >= TAG_LOG_ODDS
     return Trial(
         Tally.of(scores[labelled], spam[labelled]),
         Tally.of(scores[presumed], spam[presumed]),
         Tally.of(scores[compared], spam[compared]),
         Tally.of(theirs[compared], spam[compared]),
+        live.meta.get("caught", 0.0) - float(older.mean()) if len(older) else 0.0,
         HeldOut(spam[unseen], scores[unseen], theirs[unseen]),
     )
 

@@ -7,10 +7,10 @@ import pytest
 
 from hamgate.features import parse
 from hamgate.models import Model
-from hamgate.models.columns import BASE, DECISIVE_COLUMNS, FIXED_COLUMNS
+from hamgate.models.columns import BASE, DECISIVE_COLUMNS, FIXED_COLUMNS, SIGNAL_COLUMN
 from hamgate.models.columns import log_odds as weighted_sum
 from hamgate.models.sufficiency import Lack
-from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG, JUST_TAGGED
+from hamgate.models.thresholds import DEFAULT_QUARANTINE, DEFAULT_TAG, JUST_TAGGED, TAG_LOG_ODDS
 from hamgate.models.training import parts, refitting
 from hamgate.models.training.evidence import settle
 from hamgate.models.training.trial import Tally, does_worse
@@ -167,3 +167,24 @@ def test_the_57_alone_can_be_refitted():
     result = refitted(given, features="spambase")
     assert result.trial.passed and result.model.features == "spambase"
     assert probability(Model.starter("spambase"), wanted) > 0.5 > probability(result.model, wanted)
+
+
+def forged(example):
+    return example._replace(
+        row=example.row._replace(signals=[SIGNAL_COLUMN["PROTECTED_NAME"]], author="boss@home.example")
+    )
+
+
+def test_rescues_of_mail_with_a_decisive_signal_excuse_its_author_and_cost_no_spam(first):
+    result = refitted(
+        site(fitted=True) + [forged(x) for x in labels(NOVEL, False, 10, 100)], live=first.model
+    )
+    assert result.trial.passed and result.trial.labels.caught >= first.trial.labels.caught - 3
+    letter, offer = (forged(example(like(kind, "probe"), False)).row for kind in (WORK, TURNIPS))
+    rows = letter, offer, letter._replace(author="other@home.example")
+    assert [result.model.evaluate(row).total >= TAG_LOG_ODDS for row in rows] == [False, True, True]
+
+
+def test_a_candidate_that_loses_the_older_spam_is_refused(first):
+    trial = refitted(site(fitted=True) + labels(TURNIPS, False, 60, 100), live=first.model).trial
+    assert trial.catch_lost > 0.5 and not trial.passed
