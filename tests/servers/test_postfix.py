@@ -74,10 +74,8 @@ def test_mail_flows_and_signatures_survive_relay_and_release(postfix, make_filte
 
     if mode == "--milter":
         postfix.shell("postconf -e milter_macro_daemon_name=ORIGINATING; postfix reload")
-        assert (
-            probe.check(daemon.installation.config, Endpoint("127.0.0.1", postfix.port), None).level
-            == "problem"
-        )
+        config, front = daemon.installation.config, Endpoint("127.0.0.1", postfix.port)
+        until(lambda: "counted as outgoing" in probe.check(config, front, None).text, "the reload")
 
 
 def _largest_that_postfix_takes(postfix):
@@ -174,6 +172,7 @@ def test_the_script_finds_port_25_and_can_be_run_again_in_any_mode(postfix, make
     postfix.shell(
         "postconf -M 'smtp/inet=smtp inet n - n - 1 postscreen' 'smtpd/pass=smtpd pass - - n - - smtpd'"
         " 'submission/inet=submission inet n - n - - smtpd -o smtpd_milters='"
+        "; postconf -P submission/inet/milter_macro_daemon_name=ORIGINATING"
     )
     postfix.shell(after)
     first = postfix.configuration
