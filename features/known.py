@@ -19,6 +19,10 @@ from hamgate.features.lookalikes import ascii_skeleton
 
 # These providers have a domain in most countries, and the list has only some of them.
 _GLOBAL_FREE_MAIL = frozenset("aol gmail gmx googlemail hotmail live outlook protonmail yahoo yandex".split())
+# The list has these, but only the company itself sends from them.
+_NO_LONGER_FREE = ("facebook.com", "facebookmail.com")
+# Names under these go to institutions, although the Public Suffix List calls some of them private.
+_OFFICIAL = frozenset(["ac", "edu", "gouv", "gov", "mil"])
 
 
 class _Names:
@@ -35,9 +39,7 @@ class _Names:
 @lru_cache(maxsize=4096)
 def is_free_mail(domain: str) -> bool:
     """Whether anyone can have an address at this organisational domain."""
-    listed = (
-        domain in whitelist and domain != "facebook.com"
-    )  # Only the company itself still sends from there.
+    listed = domain in whitelist and domain not in _NO_LONGER_FREE
     return listed or domain.partition(".")[0] in _GLOBAL_FREE_MAIL
 
 
@@ -54,6 +56,8 @@ def is_shortener(host: str) -> bool:
 
 def is_rented(host: str) -> bool:
     """Whether anyone can have this name, or put pages on this host, without owning a domain."""
+    if not _OFFICIAL.isdisjoint(host.split(".")[-2:-1]) and len(host.rpartition(".")[2]) == 2:
+        return False
     names = [host, *_parents(host.removeprefix("www."))]
     return has_private_suffix(host) or any(map(_listed("dynamic-dns", "public-ipfs-gateways").has, names))
 

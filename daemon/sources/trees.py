@@ -59,35 +59,40 @@ def find_folders(path: str, names: FolderNames) -> Sequence[Folder]:
             os.stat(path)
             found = _mbox_folders(path, name, names) if os.path.isfile(path) else []
         else:
-            named = names.kind(name) is not Kind.OTHER and not _holds_mailbox(path, names)
-            found = list(_walk(path, (name,) if named else None, names, ()))
+            kind = Kind.OTHER if _holds_mailbox(path, names) else names.kind(name)
+            parts = None if kind is Kind.OTHER else (name,)
+            found = list(_walk(path, parts, names, (), kind in (Kind.OTHER, Kind.DOUBTFUL)))
     if not found:
         raise SourceError(f"{path} has no Maildir, mbox or .eml files; read other formats over IMAP")
     return found
 
 
-def _walk(path: str, parts: Parts | None, names: FolderNames, above: Parts) -> Iterator[Folder]:
-    """`parts` is the folder's name within a mailbox, or None while no mailbox has been reached."""
+def _walk(
+    path: str, parts: Parts | None, names: FolderNames, above: Parts, outside: bool
+) -> Iterator[Folder]:
+    """`parts` is the folder's name so far, if it has one. While `outside`, a mailbox may yet start below."""
     if (real := os.path.realpath(path)) in above:
         return
-    if _is_maildir_root(path) or (parts is None and _holds_mailbox(path, names)):
-        parts = ()
+    if _is_maildir_root(path) or (outside and _holds_mailbox(path, names)):
+        parts, outside = (), False
     children = _children(path)
     if maildir.is_maildir(path):
-        parts = parts or ()
+        parts, outside = parts or (), False
         yield LocalFolder(path, names.kind("/".join(parts) or "INBOX"))
     else:
         files = [child for child in children if os.path.isfile(child) and paths.is_mail(child)]
         mboxes, name = dict.fromkeys(filter(paths.is_mbox, files)), "/".join(parts or ())
         if messages := tuple(file for file in files if file not in mboxes):
-            yield LocalFolder(path, names.kind(name), messages)
+            yield LocalFolder(path, names.kind(name) if name else Kind.DOUBTFUL, messages)
         for file in mboxes:
             exported = parts and os.path.basename(file) == "mbox"  # Apple Mail writes Junk.mbox/mbox.
             yield from _mbox_folders(
                 file, name if exported else "/".join([*(parts or ()), _name(file)]), names
             )
     for child in filter(os.path.isdir, children):
-        yield from _walk(child, None if parts is None else (*parts, _name(child)), names, (*above, real))
+        yield from _walk(
+            child, None if parts is None else (*parts, _name(child)), names, (*above, real), outside
+        )
 
 
 def _mbox_folders(file: str, name: str, names: FolderNames) -> Sequence[Folder]:

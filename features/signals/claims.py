@@ -13,6 +13,7 @@ _FAILURES = frozenset(["fail", "permerror"])
 _ON_BEHALF = frozenset(["via", "through", "uber"])
 _AUTOMATIC = re.compile(r"no.?reply|not.?reply|notif|calendar|invit")
 WEB_FORM = re.compile(r"^(?:apache|www|wordpress|website)|(?<!in)form|[ck]onta[ck]t")
+_OFFICE = re.compile(r"info$|scan|copier|printer|fax")
 _ENDING = 1500
 _URL = re.compile(r"://\S++")
 _SIGNER = re.compile(r"(?:^|;) ?d ?= ?([\w.-]++)")
@@ -86,9 +87,9 @@ def is_from_list(mail: Mail) -> bool:
 
 
 def is_program_address(address: str) -> bool:
-    """Whether the part before the @ is that of a web form or of automatic notices."""
+    """Whether the part before the @ is that of a web form, an office machine or automatic notices."""
     local = address.partition("@")[0]
-    return bool(_AUTOMATIC.search(local) or WEB_FORM.search(local))
+    return bool(_AUTOMATIC.search(local) or WEB_FORM.search(local) or _OFFICE.match(local))
 
 
 def is_service(mail: Mail, name: Name) -> bool:

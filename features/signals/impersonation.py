@@ -16,6 +16,7 @@ from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, s
 from hamgate.features.mail import Mail
 from hamgate.features.names import Name, is_affixed, read_name, words_of
 from hamgate.features.signals.claims import (
+    is_disproved,
     is_from_list,
     is_ours,
     is_program_address,
@@ -27,7 +28,12 @@ from hamgate.features.signals.hosts import read_host
 from hamgate.features.signals.signal import Signal
 
 SIGNALS = {
-    "OWN_DOMAIN_FORGED": Signal(6.0, "It claims to come from this site, but it came from outside, unproved"),
+    "OWN_DOMAIN_FORGED": Signal(
+        6.0, "It claims to come from this site, but it came from outside and failed a check"
+    ),
+    "OWN_DOMAIN_UNPROVED": Signal(
+        4.0, "It claims to come from this site, but it came from outside, unproved"
+    ),
     "OWN_DOMAIN_LOOKALIKE": Signal(4.5, "The sender's domain is made to look like this site's"),
     "NAME_CLAIMS_US": Signal(
         6.0, "The sender's name shows an address of this site, but the sender is outside"
@@ -66,13 +72,15 @@ def _own_domain(mail: Mail, name: Name) -> str:
     bulk = "list-unsubscribe" in mail.fields and mail.findings.domains and mail.findings.dmarc != "fail"
     vouched = any(is_well_known(organisational_domain(signer)) for signer in mail.findings.signers)
     relayed = is_from_list(mail) or bulk or (vouched and "sender" in mail.fields) or _is_calendar_reply(mail)
-    return "OWN_DOMAIN_RELAYED" if relayed or _is_web_form(mail, name) else "OWN_DOMAIN_FORGED"
+    if relayed or _is_own_program(mail, name):
+        return "OWN_DOMAIN_RELAYED"
+    return "OWN_DOMAIN_FORGED" if is_disproved(mail) else "OWN_DOMAIN_UNPROVED"
 
 
-def _is_web_form(mail: Mail, name: Name) -> bool:
-    """A site's contact form often sends from a web host. It poses as nobody, and leads nowhere else."""
+def _is_own_program(mail: Mail, name: Name) -> bool:
+    """A site's form or scanner often sends from outside. It poses as nobody, and leads nowhere else."""
     disowned = mail.findings.dmarc == "fail" and mail.findings.dmarc_policy != "none"
-    if disowned or mail.files or "reply-to" not in mail.fields or _is_protected(mail, name):
+    if disowned or _is_protected(mail, name):
         return False
     leads_home = all(is_ours(mail, domain) for domain in mail.link_domains)
     return leads_home and is_program_address(mail.from_address)

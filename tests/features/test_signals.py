@@ -94,7 +94,8 @@ CASES = [
     ("DKIM_FAIL", NEWSLETTER | DISPROVED),
     ("PROTECTED_NAME", NEWSLETTER | {"From": "Bob Stone <hi@fernhill.example>"} | checked(aligned=True)),
     # Impersonation; tests/models/test_starter.py has forty more cases.
-    ("OWN_DOMAIN_FORGED AUTH_UNALIGNED", {"From": "ceo@mail.example.org", **UNPROVED}),
+    ("OWN_DOMAIN_UNPROVED AUTH_UNALIGNED", {"From": "ceo@mail.example.org", **UNPROVED}),
+    ("OWN_DOMAIN_FORGED DKIM_FAIL", {"From": "ceo@mail.example.org", **DISPROVED}),
     ("OWN_DOMAIN_RELAYED DKIM_FAIL", {"From": "a@example.org", "List_Post": "<mailto:a@b.c>", **DISPROVED}),
     ("", {"From": "ceo@example.org"}),
     *(
@@ -214,7 +215,7 @@ def test_the_signals_are_found_again_when_findings_arrive():
     mail = parse(b"From: ceo@example.org\n\nHello", SITE)
     assert signal_names(mail) == []
     mail.add_findings(UNPROVED["context"].findings)
-    assert "OWN_DOMAIN_FORGED" in signal_names(mail)
+    assert "OWN_DOMAIN_UNPROVED" in signal_names(mail)
 
 
 def test_every_signal_has_a_case():
@@ -246,8 +247,8 @@ def test_a_tracking_pixel_is_no_picture(size, expected):
 def test_the_sites_contact_form_is_no_forgery_unless_it_leads_elsewhere():
     form = {"From": "noreply@example.org", "Reply_To": "jane@gmail.com", **UNPROVED}
     assert found(**form) == {"OWN_DOMAIN_RELAYED"}
-    assert "OWN_DOMAIN_FORGED" in found(**form, **link("https://lure.example/login"))
-    assert "OWN_DOMAIN_FORGED" in found(**form | {"From": "Bob Stone <noreply@example.org>"})
+    assert "OWN_DOMAIN_UNPROVED" in found(**form, **link("https://lure.example/login"))
+    assert "OWN_DOMAIN_UNPROVED" in found(**form | {"From": "Bob Stone <noreply@example.org>"})
 
 
 def test_a_services_notice_may_bear_a_protected_name_if_it_is_authenticated():

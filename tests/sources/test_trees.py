@@ -76,3 +76,12 @@ def test_no_mail_is_an_error(tmp_path):
         find_folders(str(tmp_path), NAMES)
     with pytest.raises(SourceError, match="No such file"):
         find_folders(str(tmp_path / "gone"), NAMES)
+
+
+def test_a_doubtful_name_above_a_mailbox_is_no_part_of_its_folders_names(tmp_path):
+    root = tmp_path / "spam-filter-export"
+    write(root / "loose.eml", note("a"))
+    write(root / "2023" / "b.eml", note("b"))
+    write_mbox(root / "mail" / "Junk.mbox", note("c"))
+    kinds = [folder.kind for folder in find_folders(str(root), FolderNames())]
+    assert kinds == [Kind.DOUBTFUL, Kind.DOUBTFUL, Kind.JUNK]
