@@ -19,7 +19,7 @@ _FOR_SPAM = {
     "OWN_LABEL": N_("It is very like a message that you reported as spam."),
     "SITE_LABEL|LIKE_REPORTED": N_("It is very like a message that was reported as spam here."),
     "UNKNOWN_BOUNCE": N_("It reports a failed delivery of mail that nobody here sent."),
-    "OWN_DOMAIN_FORGED|NAME_CLAIMS_US": N_(
+    "OWN_DOMAIN_(FORGED|UNPROVED)|NAME_CLAIMS_US": N_(
         "It claims to come from your organisation, but came from outside."
     ),
     "PROTECTED_NAME|NAMESAKE": N_("It bears a colleague's name, but came from an outside address."),

@@ -33,6 +33,10 @@ class Command(NamedTuple):
         return " ".join([self.verb, *self.words])
 
 
+UNPROVEN = Command("unproven")
+"""Stands first among waiting commands that a forger may have sent. Only a plain yes confirms those."""
+
+
 def is_sender(word: str) -> bool:
     return len(word) <= 320 and _SENDER.fullmatch(word) is not None
 

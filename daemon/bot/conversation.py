@@ -19,7 +19,7 @@ from hamgate.daemon.bot import (
     senders,
     undo,
 )
-from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, Command, pack, unpack
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, UNPROVEN, Command, pack, unpack
 from hamgate.daemon.bot.context import Context, Declined, Speaker
 from hamgate.daemon.bot.recipients import named_by_admin
 from hamgate.daemon.bot.reply import Reply, inert
@@ -125,7 +125,7 @@ def _take_pending(context: Context) -> list[Command]:
     _ = context.language
     if not (packed := context.page and context.installation.store.bot.pages.take_pending(context.page)):
         raise Declined(_("Nothing is waiting to be confirmed."))
-    return unpack(packed)
+    return [command for command in unpack(packed) if command != UNPROVEN]
 
 
 def _yes(context: Context, _command: Command) -> None:

@@ -13,7 +13,7 @@ from hamgate.daemon.actions.preferences import language_of
 from hamgate.daemon.bot import compose, recipients
 from hamgate.daemon.bot.authority import Author, author_of, is_automatic
 from hamgate.daemon.bot.body import read_body
-from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, MAX_COMMANDS, Command, pack
+from hamgate.daemon.bot.commands import ABOUT_MESSAGES, ABOUT_SENDERS, MAX_COMMANDS, UNPROVEN, Command, pack
 from hamgate.daemon.bot.context import Speaker
 from hamgate.daemon.bot.conversation import answer, situation_of
 from hamgate.daemon.bot.questions import HELP, as_typed
@@ -178,7 +178,7 @@ def _question(request: Request, has_others_token: bool) -> tuple[str, str | None
     unsure = _("A message came in your name, but I cannot be sure that you sent it, so I have done nothing.")
     if not (wanted := [command for command in request.commands if command.verb not in _NOT_REQUESTS]):
         return unsure + " " + _("Reply to this message with your request.") + "\n\n" + _(HELP), None
-    if len(pending := pack(wanted) or "") > MAX_PENDING_BYTES:
+    if len(pending := pack([UNPROVEN, *wanted]) or "") > MAX_PENDING_BYTES:
         return unsure + " " + _("It is too large to keep. Forward fewer messages at a time."), None
     asked = "\n".join(f"    “{_summary(command, _)}”" for command in wanted)
     question = _("If that was you, reply `yes`. If not, ignore this message.")

@@ -52,6 +52,7 @@ def test_a_forged_from_only_gets_the_owner_a_question(office, digest):
     }
     [question] = assert_harmless(office, letter(EVERYTHING, **headers), [BOB], sender="thief@example.net")
     assert "“release 1”" in text_of(question)
+    assert_harmless(office, letter("ok thanks", answering=question), [BOB])
     assert_harmless(office, letter("yes"), [BOB])
     assert_harmless(office, letter("yes"), [BOB], login="bob")
 

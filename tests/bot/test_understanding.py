@@ -78,6 +78,7 @@ IN_OWN_WORDS = {
     "these are all spam": "spam 1 2 3 4 5 6?",
     "release 5 and always allow this sender": "release 5; allow 5",
     "show 6": "show 6",
+    "Hola:\nlibera el 2": "release 2",
     "Hallo,\nrelease 1\nKind regards": "release 1",
     "This is my accountant\nrelease 2": "release 2",
     "release the one from the bank": "release 2",
@@ -109,6 +110,11 @@ def test_what_a_text_means(table):
 
 
 NOT_ASKED = [
+    "All good, thanks",
+    "Alles gut",
+    "all spam",
+    "Example:\n\ndelete all",
+    "Do not do the following:\ndelete 1\nrelease 2",
     "don't release 2",
     "Please do not\nrelease 2",
     "Do not, ever, release 2",
@@ -165,9 +171,18 @@ def test_an_answer_to_a_question():
         return meaning(text, pending=[Command("delete", ("3",))], focus=["3"])
 
     agreed = ["yes", "ok thanks", "Ja, bitte", "oui merci", "sí", "Yes, delete it"]
+    agreed += ["Hi Bot,\nyes\nRegards\nBob", "Ja, das war ich", "Oui, c'est moi", "Sí, fui yo"]
     assert [answer(text) for text in agreed] == ["yes"] * len(agreed)
     assert [answer(text) for text in ("no", "non merci", "annuler", "yes, no wait")] == ["no"] * 4
-    for text in "yes, but keep 3", "Yes, delete 2", "yes if it is spam", "yes?", "yes, not 3":
+    for text in (
+        "yes, but keep 3",
+        "Yes, delete 2",
+        "yes if it is spam",
+        "yes?",
+        "ok, who sent this?",
+        "Okay I will ignore it",
+        "yes, not 3",
+    ):
         assert "yes" not in answer(text).split("; "), text
 
 

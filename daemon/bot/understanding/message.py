@@ -26,7 +26,7 @@ class Message:
         self.length = 0
         """How many characters were read. It is over MAX_CHARACTERS if the message was too long to read."""
         self.unknown_words = 0
-        self._situation, self._after_name = situation, False
+        self._situation, self._after_name, self._after_colon = situation, False, False
         for number, paragraph in enumerate(re.split(r"\n\s*\n", text.strip())):
             if not self._read_paragraph(paragraph, is_first=number == 0):
                 break
@@ -44,6 +44,7 @@ class Message:
             self.found.append(command)
             return True
         start = len(self.found)
+        self._after_colon |= any(map(_introduces, paragraph.lower().splitlines()))
         for sentence in sentences(_with_numbers_for_subjects(paragraph, self._situation)):
             tokens = tokenize(sentence)
             may_be_disclaimer = not is_first or len(tokens) >= _SHORTEST_DISCLAIMER
@@ -77,7 +78,7 @@ class Message:
         for reading in readings:
             # Amid unknown words, "Block 3" may be an address, and "Deutsch" a link in a signature.
             is_risky = reading.verb in DRASTIC or not (reading.clause.phrases or reading.is_borrowed)
-            reading.in_doubt |= self._after_name or (is_risky and self.unknown_words > 0)
+            reading.in_doubt |= self._after_name or self._after_colon or (is_risky and self.unknown_words > 0)
             for earlier in self.readings[-_REACH:]:
                 reading.in_doubt |= _forbids(earlier, reading)
                 earlier.in_doubt |= _forbids(reading, earlier) or _qualifies(reading, earlier)
@@ -93,6 +94,14 @@ def _with_numbers_for_subjects(text: str, situation: Situation) -> str:
         if is_quoted and any(map(classifier().is_telling, tokenize(subject))):
             text = re.sub(rf"(?i)(?<!\w){re.escape(subject)}(?!\w)", str(number), text)
     return text
+
+
+def _introduces(line: str) -> bool:
+    """Whether a line such as "For example:" may introduce something other than requests."""
+    if not line.rstrip().endswith(":"):
+        return False
+    symbols = [token.symbol for token in tokenize(line) if token.symbol != "<courtesy>"]
+    return bool(symbols) and symbols[0] != "<greeting>"
 
 
 def _is_plain_order(one: Reading | Command) -> bool:

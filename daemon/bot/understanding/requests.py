@@ -9,6 +9,7 @@ from hamgate.daemon.bot.commands import (
     MAX_CHARACTERS,
     MAX_COMMANDS,
     READ_ONLY,
+    UNPROVEN,
     Command,
     is_sender,
 )
@@ -23,6 +24,7 @@ MANY_MESSAGES = 5
 """To act on more messages than this is to act in bulk."""
 MUCH_PROSE, SOME_PROSE, LITTLE_PROSE = 45, 20, 8
 """How many other words may surround a request before it seems not to be written to the bot."""
+_PLAIN_YES = frozenset(["yes", "confirm", "confirmed", "ja", "oui", "sí", "si"])
 _STATEMENTS = frozenset(["ham", "spam"])
 _MARKING = frozenset(["as", "als", "comme", "como"])
 """The words that make a statement an order, as in "mark it as spam"."""
@@ -49,11 +51,22 @@ def _commands_in(message: Message, situation: Situation) -> Iterator[Command]:
                 yield one
         elif one.clause.masked == ["#"] and len(message.found) == 1 and one.targets:  # "4, please"
             yield Command("release", one.targets, ask=True)
+        elif one.verb == "yes":
+            yield from [Command("yes")] if _agrees(one, message, situation) else []
         elif one.verb != "other" and not _is_remark(one, message.readings):
             one.in_doubt |= prose > _prose_allowed(one)
             is_aimless = one.is_unsure and not one.targets and len(message.readings) > 1
             if not is_aimless and (one.intent.certainty or not is_prose):
                 yield from _commands_of(one, situation)
+
+
+def _agrees(yes: Reading, message: Message, situation: Situation) -> bool:
+    """A yes counts only if all else in the message is a clear request, unlike "ok, who sent this?"."""
+    said = [one for one in message.readings if one.verb != "other" or one.clause.join != "<greeting>"]
+    if any(one.verb in READ_ONLY or not one.intent.certainty for one in said):
+        return False
+    is_plain = any(token.text in _PLAIN_YES for token in yes.clause.tokens)
+    return not yes.is_unsure and (is_plain or UNPROVEN not in situation.pending)
 
 
 def _prose_allowed(reading: Reading) -> int:
@@ -67,6 +80,8 @@ def _prose_allowed(reading: Reading) -> int:
 
 def _is_remark(reading: Reading, readings: Sequence[Reading]) -> bool:
     """In "why was 2 held? It is fine", the second clause only gives a reason for the first."""
+    if reading.verb == "ham" and reading.reference and reading.reference.is_bulk and not reading.is_decisive:
+        return len(reading.clause.parts) == 2  # "All good, thanks"
     if reading.verb not in _STATEMENTS or not reading.is_borrowed:
         return False
     if not _MARKING.isdisjoint(reading.clause.masked):
@@ -83,7 +98,7 @@ def _commands_of(reading: Reading, situation: Situation) -> Iterator[Command]:
         verb = "why"  # "Where is number 4?"
     if verb not in ABOUT_MESSAGES | ABOUT_SENDERS:
         words = values_for(verb, reading.clause)
-        if words is not None and not (verb == "yes" and unsure):
+        if words is not None:
             is_cancel = verb == "undo" and situation.pending and reading.clause.masked[0] != "undo"
             yield Command("no") if is_cancel else Command(verb, words, ask=unsure and verb != "no")
     elif reference is None:
@@ -117,6 +132,7 @@ def _needs_yes(reading: Reading, reference: Reference, situation: Situation) -> 
     is_exact = (
         reading.intent.certainty == Certainty.EXACT and reference.is_literal and not reading.is_borrowed
     )
+    is_exact &= not (reference.is_bulk and reading.verb in _STATEMENTS and reading.clause.masked[0] == "#")
     return (is_bulk and situation.site_wide) or (not is_exact and (is_bulk or reading.verb in DRASTIC))
 
 
