@@ -24,16 +24,17 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB")
-        text = data.decode("utf-8-sig")
+        text = data.decode("utf-8-sig", "replace")
     except OSError as error:
         raise ValueError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        number = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {number}: save the file as UTF-8") from None
     if "\0" in text:
         raise ValueError(f"{path} is not plain text; save the file as UTF-8")
-    lines = enumerate(re.split(r"\r*\n|\r", text), 1)
-    return [(number, line.rstrip()) for number, line in lines if line.strip()[:1] not in ("", "#")]
+    numbered = enumerate(re.split(r"\r*\n|\r", text), 1)
+    lines = [(number, line.rstrip()) for number, line in numbered if line.strip()[:1] not in ("", "#")]
+    for number, line in lines:
+        if "\ufffd" in line and "\ufffd" in without_comment(line):  # A comment may be in any encoding.
+            raise ValueError(f"{path}, line {number}: save the file as UTF-8")
+    return lines
 
 
 def without_comment(line: str) -> str:
