@@ -153,7 +153,7 @@ def test_a_file_as_people_save_it_gives_the_same_result(make_site, tmp_path, nam
     assert other.store.rules.snapshot() == clean.store.rules.snapshot()
     for encoding in "utf-16", "latin-1":
         with pytest.raises(HamgateError, match="UTF-8"):
-            load(other, tmp_path, name, f"# é\n{FILES[name]}".encode(encoding))
+            load(other, tmp_path, name, f"é\n{FILES[name]}".encode(encoding))
 
 
 def test_damaged_files_never_crash_and_what_is_taken_can_be_used(make_site, tmp_path):
