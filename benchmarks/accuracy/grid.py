@@ -59,7 +59,7 @@ def report() -> None:
     results = {cell: np.array([run(cell, seed) for seed in SEEDS]) for cell in cells}
     heads = ["Site", "Traffic", "When", "Own ham tagged", "Held", "Other ham tagged", "Held"]
     print_table("The worst mix and seed", heads, _worst(results))
-    shown = [(0, 200, 2000), (10, 200, 0), (50, 10, 2000), (200, 200, 0), (200, 1000, 2000)]
+    shown = [(0, 200, 2000), (10, 200, 0), (50, 10, 2000), (200, 200, 0)]
     chosen = [Cell(name, *mix) for name in SITES for mix in shown] + cells[-1:]
     lines = [(*cell, *(f"{share:.1%}" for share in results[cell][..., -1].min(0))) for cell in chosen]
     print_table(

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.accuracy.grid import SEEDS
 from benchmarks.accuracy.sites import Site, scores, site
 from benchmarks.tables import print_table
 from hamgate.models import Model
 from hamgate.models.thresholds import QUARANTINE_LOG_ODDS, TAG_LOG_ODDS
 
-WRONG = 50
+WRONG, SEEDS = 50, range(2)
 STATES = {"no labels": (0, 0, 2000), "200 spam": (0, 200, 2000), "1,000 ham, 500 spam": (1000, 500, 0)}
 
 

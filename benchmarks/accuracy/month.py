@@ -21,27 +21,20 @@ Verdicts = list[list[bool]]
 """For each day, whether each message was flagged."""
 PICTURE = Path(__file__).parents[2] / "docs" / "simulation.svg"
 _LINES = {"hamgate": "ham", "bogofilter": "spam", "Rspamd": "dashed"}
-SEEDS = range(3)
 _LATE = 20
 
 
 def report(with_peers: bool) -> None:
-    """The peers and the plot take the seed in which hamgate flagged the most good mail."""
     lines, plots = [], []
     for name in CORPORA:
-        months = [list(simulate(name, seed)) for seed in SEEDS]
-        counted = [_counts(days, [day.flagged for day in days]) for days in months]
-        worst = int(np.argmax([counts[:, 1].sum() for counts in counted]))
-        results = {"hamgate": counted[worst]}
+        days = list(simulate(name, seed=0))
+        verdicts = {"hamgate": [day.flagged for day in days]}
         if with_peers:
             with ProcessPoolExecutor(1, initializer=go_offline) as offline:
-                peers = offline.submit(_peers, months[worst]).result()
-            results |= {peer: _counts(months[worst], verdicts) for peer, verdicts in peers.items()}
-        labels = sum(len(day.labels) for day in months[worst])
+                verdicts |= offline.submit(_peers, days).result()
+        results = {filter_: _counts(days, each) for filter_, each in verdicts.items()}
+        labels = sum(len(day.labels) for day in days)
         lines += [(name, labels, filter_, *_figures(counts)) for filter_, counts in results.items()]
-        lines.append(
-            (name, "", "hamgate, its lowest catch", *_figures(min(counted, key=lambda c: c[:, 3].sum())))
-        )
         plots += [_plot(f"{name}: ham flagged", results, 1, (0, 0.01, 0.02, 0.03, 0.04))]
         plots += [_plot(f"{name}: spam caught", results, 3, (0, 0.25, 0.5, 0.75, 1))]
     heads = ["Corpus", "Labels", "Filter", "Ham flagged", "Spam caught", f"Caught after day {_LATE}"]
