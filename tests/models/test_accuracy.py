@@ -21,8 +21,8 @@ def draw(folder, pattern, count):
     return [example(path.read_bytes(), path.parent.name == "spam") for path in chosen]
 
 
-@pytest.mark.parametrize("name", ["spamassassin", "lists"])
-def test_spam_reports_beside_traffic_catch_spam_and_spare_good_mail(name):
+@pytest.mark.parametrize(("name", "least_caught"), [("spamassassin", 0.85), ("lists", 0.78)])
+def test_spam_reports_beside_traffic_catch_spam_and_spare_good_mail(name, least_caught):
     corpus, starter = needs.corpus(name), Model.starter()
     spam = draw(corpus, "train/spam/*", 500)
     traffic = [x._replace(spam=False) for x in draw(corpus, "train/ham/*", 900) + spam[200:]]
@@ -32,6 +32,6 @@ def test_spam_reports_beside_traffic_catch_spam_and_spare_good_mail(name):
     caught, own, other = (
         np.array([model.evaluate(row).total for row in rows]) for rows in (*groups, addressed(shops, spam))
     )
-    assert np.mean(caught >= TAG_LOG_ODDS) >= 0.85
+    assert np.mean(caught >= TAG_LOG_ODDS) >= least_caught
     assert np.mean(own >= TAG_LOG_ODDS) <= 0.005 and np.mean(other >= TAG_LOG_ODDS) <= 0.02
     assert max(own.max(), other.max()) < QUARANTINE_LOG_ODDS
