@@ -23,6 +23,7 @@ from hamgate.models.spambase.cells import TableError
 from hamgate.models.spambase.scorer import Scorer
 
 FOLDS = 5
+_SAGA_TOLERANCE = 0.05  # It is a share of the largest weight. A closer fit takes far longer.
 Labels = NDArray[np.bool_]
 
 
@@ -53,7 +54,7 @@ class Fit:
     def scorer(self, columns: Sequence[str]) -> Scorer:
         expansion, scaler, regression = (step for _, step in self.pipeline.steps)
         weights = regression.coef_[0]
-        shift = weights @ scaler.mean_ if scaler.with_mean else 0.0
+        shift = weights @ scaler.mean_
         return Scorer(tuple(columns), expansion.terms_, weights, float(regression.intercept_[0] - shift))
 
 
@@ -69,7 +70,7 @@ def fit(values: Matrix, spam: Labels, penalties: tuple[Penalty, ...] = PENALTIES
             held_out[penalty][test] = probabilities
     figures = {penalty: measure(spam, probabilities, 0.5) for penalty, probabilities in held_out.items()}
     best = min(penalties, key=lambda penalty: figures[penalty].log_loss or 0.0)
-    pipeline = make_pipeline(Expansion(), _scaler(best.kind), _regression(best.kind, tolerance=1e-6))
+    pipeline = make_pipeline(Expansion(), _centring(), _regression(best.kind, tolerance=1e-6))
     pipeline[-1].set_params(C=best.c)
     return Fit(pipeline.fit(values, spam), best, figures[best])
 
@@ -114,21 +115,22 @@ def _try(
     penalties: tuple[Penalty, ...], values: Matrix, spam: Labels, unseen: Matrix
 ) -> Iterator[tuple[Penalty, Matrix]]:
     """Each penalty's probabilities for `unseen`. The terms are shared, and each C starts from the last."""
-    expansion = Expansion().fit(values, spam)
-    train, test = expansion.transform(values), expansion.transform(unseen)
-    for kind in sorted({penalty.kind for penalty in penalties}):  # L1 first: L2 centres in place.
-        scaler, regression = _scaler(kind).fit(train), _regression(kind, tolerance=1e-4)
-        train, test = scaler.transform(train), scaler.transform(test)
+    terms = make_pipeline(Expansion(), _centring())
+    train, test = terms.fit_transform(values, spam), terms.transform(unseen)
+    for kind in sorted({penalty.kind for penalty in penalties}):
+        regression = _regression(kind, tolerance=1e-4)
         for penalty in (penalty for penalty in penalties if penalty.kind == kind):
             yield penalty, regression.set_params(C=penalty.c).fit(train, spam).predict_proba(test)[:, 1]
 
 
-def _scaler(kind: str) -> StandardScaler:
-    """The terms come scaled. Centring speeds up L-BFGS, but would rob liblinear of the zeros."""
-    return StandardScaler(with_mean=kind == "l2", with_std=False, copy=False)
+def _centring() -> StandardScaler:
+    """The terms come scaled, and centring them speeds up both solvers."""
+    return StandardScaler(with_std=False, copy=False)
 
 
 def _regression(kind: str, tolerance: float) -> LogisticRegression:
     if kind == "l1":
-        return LogisticRegression(l1_ratio=1, solver="liblinear", tol=tolerance * 100, random_state=0)
+        return LogisticRegression(
+            l1_ratio=1, solver="saga", tol=_SAGA_TOLERANCE, max_iter=1000, warm_start=True, random_state=0
+        )
     return LogisticRegression(l1_ratio=0, tol=tolerance, max_iter=1000, warm_start=True)
