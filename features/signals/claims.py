@@ -86,10 +86,15 @@ def is_from_list(mail: Mail) -> bool:
     return "list-post" in mail.fields
 
 
+def is_automatic(address: str) -> bool:
+    """Whether the address is of the kind that notices come from, and that nobody answers."""
+    return _AUTOMATIC.search(address) is not None
+
+
 def is_program_address(address: str) -> bool:
     """Whether the part before the @ is that of a web form, an office machine or automatic notices."""
     local = address.partition("@")[0]
-    return bool(_AUTOMATIC.search(local) or WEB_FORM.search(local) or _OFFICE.match(local))
+    return bool(is_automatic(local) or WEB_FORM.search(local) or _OFFICE.match(local))
 
 
 def is_service(mail: Mail, name: Name) -> bool:
@@ -99,4 +104,4 @@ def is_service(mail: Mail, name: Name) -> bool:
         return False
     if not _ON_BEHALF.isdisjoint(name.words):
         return True
-    return is_well_known(domain) and _AUTOMATIC.search(mail.from_address) is not None
+    return is_well_known(domain) and is_automatic(mail.from_address)

@@ -16,6 +16,7 @@ from hamgate.features.lookalikes import ascii_skeleton, latin, one_edit_apart, s
 from hamgate.features.mail import Mail
 from hamgate.features.names import Name, is_affixed, read_name, words_of
 from hamgate.features.signals.claims import (
+    is_automatic,
     is_disproved,
     is_from_list,
     is_ours,
@@ -32,13 +33,13 @@ SIGNALS = {
         6.0, "It claims to come from this site, but it came from outside and failed a check"
     ),
     "OWN_DOMAIN_UNPROVED": Signal(
-        4.0, "It claims to come from this site, but it came from outside, unproved"
+        4.8, "It claims to come from this site, but it came from outside, unproved"
     ),
-    "OWN_DOMAIN_LOOKALIKE": Signal(4.5, "The sender's domain is made to look like this site's"),
+    "OWN_DOMAIN_LOOKALIKE": Signal(5.3, "The sender's domain is made to look like this site's"),
     "NAME_CLAIMS_US": Signal(
         6.0, "The sender's name shows an address of this site, but the sender is outside"
     ),
-    "PROTECTED_NAME": Signal(4.5, "It bears the name of someone at this site, but comes from outside"),
+    "PROTECTED_NAME": Signal(5.3, "It bears the name of someone at this site, but comes from outside"),
     "NAME_CLAIMS_DOMAIN": Signal(1.5, "The sender's name shows another domain than the address has"),
     "OWN_DOMAIN_RELAYED": Signal(
         1.0, "It claims to come from this site, by way of a list or another service"
@@ -143,7 +144,7 @@ def _protected(mail: Mail, name: Name) -> str:
     employer = not is_free_mail(mail.from_domain) and read_host(mail.from_domain).kind in ("known", "unknown")
     namesake = employer and name.fits(local) and not is_unproved(mail) and not _replies_elsewhere(mail)
     relayed = is_from_list(mail) or is_service(mail, name) or _is_calendar_reply(mail)
-    notice = employer and mail.authenticated and is_program_address(local) and not _replies_elsewhere(mail)
+    notice = employer and mail.authenticated and is_automatic(local) and not _replies_elsewhere(mail)
     return "NAMESAKE" if namesake or relayed or notice else "PROTECTED_NAME"
 
 
