@@ -21,7 +21,9 @@ OLDEST_SQLITE = (3, 35, 0)
 def sqlite_engine(path: Path) -> sa.Engine:
     def connect() -> sqlite3.Connection:
         address = f"{path.absolute().as_uri()}?mode=rw"
-        return sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        return sqlite3.connect(
+            address, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
 
     engine = sa.create_engine(
         "sqlite://",
