@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hamgate.daemon.library import Filter, Verdict, load
     from hamgate.models import ModelError, Reason
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["Filter", "HamgateError", "ModelError", "Reason", "Verdict", "load"]
 
 _HOMES = {"HamgateError": "daemon.core.errors", "ModelError": "models", "Reason": "models"}
