@@ -10,7 +10,7 @@ from benchmarks.tables import print_table
 from hamgate.models import Model
 from hamgate.models.thresholds import QUARANTINE_LOG_ODDS, TAG_LOG_ODDS
 
-WRONG, SEEDS = 50, range(2)
+WRONG, SEEDS = 50, range(5)
 STATES = {"no labels": (0, 0, 2000), "200 spam": (0, 200, 2000), "1,000 ham, 500 spam": (1000, 500, 0)}
 
 
