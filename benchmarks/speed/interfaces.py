@@ -26,7 +26,6 @@ STYLES = {
     "SMTP, a connection per message": Style(reuse=False, clients=1),
     "SMTP, reused": Style(clients=1),
     "LMTP, reused": Style(protocol="lmtp", clients=1),
-    "Milter, from this machine": Style(protocol="milter", clients=1),
     "Milter, with SPF, DKIM and DMARC": Style(protocol="milter", clients=1, outside=True),
     "Milter, outgoing and signed": Style(protocol="milter", clients=1, outgoing=True),
     "spamd": Style(protocol="spamd", clients=1),

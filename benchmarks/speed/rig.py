@@ -107,6 +107,7 @@ async def running(state: Path | None, **settings: Any) -> AsyncIterator[Rig]:
             "listen": ports["smtp"],
             "next_hop": f"smtp://127.0.0.1:{sink.sockets[0].getsockname()[1]}",
             "domains": ["example.com"],
+            "resolver": f"127.0.0.1:{free_port()}",  # Nothing listens here, and no query leaves the machine.
             "retrain": {"schedule": None},
             **{listener: {"listen": ports[listener]} for listener in _LISTENERS},
         }

@@ -20,7 +20,7 @@ _POLICY = {
     }
     for n in range(PEOPLE)
 }
-_TAGGING: dict[str, Any] = {"thresholds": {"quarantine": None}}
+_TAGGING: dict[str, Any] = {"thresholds": {"quarantine": None}, "checks": {"authentication": False}}
 
 
 async def _workers(site: Trained, mail: list[bytes]) -> None:

@@ -9,7 +9,7 @@ from tests.support.messages import ham, spam
 from tests.support.milter import SENDMAIL, Milter, Result, strings
 from tests.support.waiting import until
 
-LOCAL = {"client": "127.0.0.1"}  # Nothing is looked up for this client.
+LOCAL = {"client": "127.0.0.1"}
 
 
 def held(site):
