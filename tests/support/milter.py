@@ -60,7 +60,8 @@ class Milter:
 
     def flush(self):
         unsent, self._unsent = self._unsent, bytearray()
-        self.socket.sendall(unsent)
+        if unsent:  # Even sending nothing fails once the milter has answered and hung up.
+            self.socket.sendall(unsent)
 
     def read(self):
         self.flush()
