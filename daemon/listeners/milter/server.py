@@ -15,6 +15,7 @@ from hamgate.daemon.listeners.clients import Clients
 from hamgate.daemon.listeners.faults import internal_fault
 from hamgate.daemon.listeners.milter import edits, wire
 from hamgate.daemon.listeners.milter.envelope import SmtpClient, Transaction, is_deletable
+from hamgate.daemon.listeners.milter.peer import is_mail_server
 from hamgate.daemon.listeners.milter.wire import ProtocolError
 from hamgate.daemon.listeners.upload import TOO_MANY_RECIPIENTS, Upload
 from hamgate.daemon.pipeline.pipeline import Pipeline
@@ -203,6 +204,10 @@ class MilterProtocol(asyncio.Protocol):
         if refusal:
             log.warning("refused a message from <%s>: %s", one_line(envelope.sender or ""), refusal)
             return wire.smtp_reply(refusal)
+        is_command = envelope.login and any(map(pipeline.is_for_bot, envelope.recipients))
+        if is_command and not is_mail_server(self._transport):
+            log.warning("ignoring a login, since the milter's client does not run as a mail server")
+            envelope = envelope._replace(login="")
         screened, (deliveries, outcomes) = await pipeline.process(envelope, raw, MILTER)
         rejected = [name for name, outcome in outcomes.items() if outcome.kind == "rejected"]
         if 0 < len(rejected) < len(outcomes):  # The bot has taken it, and one reply cannot say both.
