@@ -43,7 +43,9 @@ async def converse(chunks):
         seen.append((envelope, raw))
         return None, Disposition([Delivery([], None, 0, "X-Hamgate: a\r\n", None, True)], {})
 
-    pipeline = SimpleNamespace(process=process, record=lambda *_: None, settings=settings)
+    pipeline = SimpleNamespace(
+        process=process, is_for_bot=lambda _: False, record=lambda *_: None, settings=settings
+    )
     protocol, transport = MilterProtocol(Clients(settings, counters), pipeline), Transport()
     protocol.connection_made(transport)
     for chunk in chunks:
